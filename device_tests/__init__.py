@@ -1,0 +1,1 @@
+"""On-device benchmarks and emulated boards."""

@@ -1,0 +1,7 @@
+/* Arm MPS2 AN505, at its secure addresses */
+MEMORY
+{
+    FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 4M
+    RAM (rwx) : ORIGIN = 0x38000000, LENGTH = 256K
+}
+INCLUDE sections.ld

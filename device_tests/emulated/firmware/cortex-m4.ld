@@ -1,0 +1,7 @@
+/* Arm MPS2 AN386 */
+MEMORY
+{
+    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+    RAM (rwx) : ORIGIN = 0x20000000, LENGTH = 256K
+}
+INCLUDE sections.ld
