@@ -1,0 +1,5 @@
+import sys
+
+from cauchynet.main import main
+
+sys.exit(main())

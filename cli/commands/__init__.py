@@ -1,0 +1,1 @@
+"""One module per command: a docstring, `add_arguments(parser)` and `run(args)`."""

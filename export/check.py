@@ -1,0 +1,213 @@
+"""Run an export on its own engine against the float64 model, and refuse it past its limit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cauchynet.export.request import is_mostly_offset
+from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
+from cauchynet.runtime.ops import Array, Ops, Value
+
+DEFAULT_SHARE = 1e-5  # of each output's range, where the user set no limit
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
+
+Run = Callable[[Array], tuple[Array, Array]]
+"""An engine: rows x [n, m] in float64 to its predictions [n, k] and its out-of-range flags [n]."""
+
+
+class Graphable(Protocol):
+    """What the ONNX and TFLite builders need: a model, or a forecaster."""
+
+    @property
+    def n_inputs(self) -> int: ...
+
+    @property
+    def n_outputs(self) -> int: ...
+
+    def trace(self, ops: Ops, x: Value) -> tuple[Value, Value]:
+        """x [n, n_inputs] to the prediction [n, n_outputs] and the out-of-range flag [n, 1]."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """An export's measured distance from the float64 model: in raw units or, if `relative`, as a share of the value."""
+
+    rows: int
+    names: Sequence[str]
+    deviation: Array  # [k]
+    allowed: Array  # [k]
+    spent: float  # the part of the limit that the float64 model's own error takes
+    relative: bool
+    bound: Array | None = None  # [k]: a proven bound on the export's whole error, where there is one
+
+    @property
+    def passed(self) -> bool:
+        return bool((self.deviation <= self.allowed).all())
+
+    def lines(self, engine: str) -> list[str]:
+        kind = " (relative)" if self.relative else ""
+        lines = [f"Checked with {engine} on {self.rows:,} rows against the float64 model:"]
+        for j, name in enumerate(self.names):
+            line = f"  {name}: differs by at most {self.deviation[j]:.3g}{kind}"
+            if self.spent:
+                line += f", so its error is at most {self.spent + self.deviation[j]:.3g}"
+            line += f"; limit {self.spent + self.allowed[j]:.3g}"
+            lines.append(line + ("" if self.bound is None else f"; proven bound in float32 {self.bound[j]:.3g}"))
+        return lines
+
+
+def check_export(model: Model, run: Run, max_error: float | None = None, *, floating: bool = True) -> Checked:
+    """Measure an export and raise if it is past its limit or breaks the contract on ranges and NaN.
+
+    With `floating`, the engine gets values that float32 holds exactly. Without it (fixed point) it gets
+    any finite values, and rounding them is part of its error.
+    """
+    checked = measure_export(model, run, max_error, floating=floating)
+    if not checked.passed:
+        raise CauchyNetError(_past_limit(model, checked, floating))
+    if floating:
+        _check_input_digits(model, checked)
+    _check_contract(model, run, checked, floating)
+    return checked
+
+
+def measure_export(model: Model, run: Run, max_error: float | None = None, *, floating: bool = True) -> Checked:
+    """The measurement of `check_export`, with no verdict."""
+    x = probe_rows(model)
+    if floating:
+        require_float32(model)
+        x = _narrowed(x)
+    expected = model.evaluate(x)
+    limit = model.max_error if max_error is None else max_error
+    relative = model.relative and model.max_error is not None
+    spent = (model.error_bound or 0.0) if model.max_error is not None else 0.0
+    allowed = DEFAULT_SHARE * _spans(model, expected) if limit is None else np.full(model.n_outputs, limit - spent)
+    deviation = _deviation(run(x)[0], expected, relative)
+    bound = _float32_bound(model) if floating else None
+    return Checked(len(x), model.output_names, deviation, allowed, spent, relative, bound)
+
+
+def require_float32(model: Model) -> None:
+    if not model.core.fits_float32:
+        raise CauchyNetError(
+            "this model's products can overflow float32, however they are scaled: its poles lie too near the inputs' "
+            'range. Fit with the default method or init="elliptical", give a --range clear of the poles, or use '
+            "--to npz, which runs it in float64"
+        )
+    if not model.fits_float32:
+        raise CauchyNetError(
+            "this model's ranges are beyond float32 (about 1e-37 to 1e37); change the table's units and fit again, "
+            "or use --to npz, which runs it in float64"
+        )
+
+
+def probe_rows(model: Model, count: int = 8192) -> Array:
+    """Rows in the valid range: an even spread, corners, and the neighbourhood of each pole, where rounding is worst."""
+    m, rng = model.n_inputs, np.random.default_rng(0)
+    count = max(min(count, 50_000_000 // model.core.row_cost), 256)
+    spread = np.linspace(-1, 1, count)[:, None] if m == 1 else rng.uniform(-1, 1, (count, m))
+    parts = [spread, -np.ones((1, m)), np.ones((1, m)), np.sign(rng.normal(size=(count // 16 * (m > 1), m)))]
+    if isinstance(model.core, RationalCore) and model.hidden:
+        poles = -model.B[rng.integers(model.hidden, size=count // 4)]
+        near = np.clip(poles.real, -1, 1)
+        reach = np.minimum(np.abs(poles - near), 1)
+        parts.append(np.clip(near + reach * rng.uniform(-1, 1, near.shape), -1, 1))
+    z = np.vstack(parts)
+    return np.stack([np.clip(c.from_unit(z[:, i]), c.low, c.high) for i, c in enumerate(model.inputs)], axis=1)
+
+
+def _narrowed(x: Array) -> Array:
+    return x.astype(np.float32).astype(np.float64)
+
+
+def _spans(model: Model, y: Array) -> Array:
+    """Each output's range; for a constant output, its size."""
+    spans = np.array([c.high - c.low if c.hold else np.ptp(y[:, j]) for j, c in enumerate(model.outputs)])
+    return np.where(spans > 0, spans, np.abs(y).max(axis=0))
+
+
+def _deviation(actual: Array, expected: Array, relative: bool) -> Array:
+    error = np.abs(np.reshape(actual, expected.shape) - expected)
+    if relative:
+        error /= np.maximum(np.abs(expected), np.finfo(np.float64).tiny)
+    return np.asarray(np.where(np.isnan(error), np.inf, error).max(axis=0))
+
+
+def _float32_bound(model: Model) -> Array | None:
+    """The model's proven bound plus all that float32 arithmetic can add, for inputs that float32 holds."""
+    if not model.proven or model.error_bound is None or any(c.log_gain for c in (*model.inputs, *model.outputs)):
+        return None
+    if (in_core := model.core.rounding_bound(FLOAT32_EPSILON)) is None or not np.isfinite(in_core).all():
+        return None
+    after = model.stages()[1]
+    in_stage = 3 * FLOAT32_EPSILON * (np.abs(after.offset) + after.gain)
+    return np.asarray(model.error_bound + in_core * after.gain * (1 + 2 * FLOAT32_EPSILON) + in_stage)
+
+
+def _past_limit(model: Model, checked: Checked, floating: bool) -> str:
+    j = int(np.argmax(checked.deviation - checked.allowed))
+    own = f", whose own error is {checked.spent:.3g}," if checked.spent else ""
+    ways = []
+    if floating and is_mostly_offset(model.outputs[j]):
+        ways.append("--subtract-offset keeps the digits that float32 spends on the output's offset")
+    if np.isfinite(worst := checked.deviation.max()):
+        ways.append(f"--max-error {_rounded_up(checked.spent + worst)} accepts it")
+    ways.append("--to npz runs it in float64")
+    return (
+        f"the export of {checked.names[j]!r} differs from the float64 model{own} by {checked.deviation[j]:.3g}, which "
+        f"is past the limit of {checked.spent + checked.allowed[j]:.3g}. Nothing was written: {'; '.join(ways)}"
+    )
+
+
+def _rounded_up(value: float) -> str:
+    return f"{value * 1.006:.3g}"
+
+
+def _check_input_digits(model: Model, checked: Checked) -> None:
+    """Refuse an input whose offset leaves float32 too few digits for the limit."""
+    coarse = np.array([is_mostly_offset(column) for column in model.inputs])
+    if not coarse.any():
+        return
+    x = probe_rows(model)
+    lost = _deviation(model.evaluate(np.where(coarse, _narrowed(x), x)), model.evaluate(x), checked.relative)
+    if (checked.deviation + lost > checked.allowed).any():
+        steps = ", ".join(_float32_steps(column) for column in model.inputs if is_mostly_offset(column))
+        raise CauchyNetError(
+            f"a float32 input cannot hold the digits that this model needs ({steps}), which moves the result by up "
+            f"to {lost.max():.3g}. Nothing was written: --subtract-offset exports a model that takes the difference "
+            f"from a round number; --max-error {_rounded_up(checked.spent + (checked.deviation + lost).max())} "
+            "accepts the loss"
+        )
+
+
+def _float32_steps(column: Column) -> str:
+    return f"{column.name!r} moves in steps of {np.spacing(np.float32(abs(column.offset))):.3g}"
+
+
+def _check_contract(model: Model, run: Run, checked: Checked, floating: bool) -> None:
+    """Each input in turn goes below and above its range and, in floating point, to both infinities and NaN."""
+    low, high = np.array([(c.low, c.high) for c in model.inputs]).T
+    step = (high - low) / 4 + 1e-3 * np.maximum(np.abs(low), np.abs(high)) + (high == low)
+    held = [i for i, column in enumerate(model.inputs) if column.hold]
+    changes = [(i, value) for i in held for value in (low[i] - step[i], high[i] + step[i])]
+    if floating:
+        changes += [(i, value) for i in held for value in (-np.inf, np.inf)]
+        changes += [(i, np.nan) for i in range(model.n_inputs)]
+    x = np.tile(low / 2 + high / 2, (1 + len(changes), 1))
+    for row, (i, value) in enumerate(changes, 1):
+        x[row, i] = value
+    x = _narrowed(x) if floating else x
+    y, flags = run(x)
+    y, missing = np.reshape(y, (len(x), -1)), np.isnan(x).any(axis=1)
+    if not np.isnan(y[missing]).all():
+        raise CauchyNetError("the export does not turn a NaN input into NaN on this engine. Nothing was written")
+    # Twice the limit: these rows test the hold, and must not fail an export that its measurement just passed.
+    if (_deviation(y[~missing], model.evaluate(x[~missing]), checked.relative) > 2 * checked.allowed).any():
+        raise CauchyNetError("the export does not hold out-of-range inputs at the edge. Nothing was written")
+    flagged = np.ravel(flags)[~missing] != 0
+    if flagged[0] or not flagged[1:].all():
+        raise CauchyNetError("the export does not flag out-of-range inputs correctly. Nothing was written")

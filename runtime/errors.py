@@ -1,0 +1,47 @@
+"""The errors and the warning that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_EXTRA_OF_MODULE = {
+    module: extra
+    for extra, modules in {
+        "tables": "pandas pyarrow openpyxl charset_normalizer",
+        "train": "torch scipy sklearn joblib tqdm",
+        "onnx": "onnx onnxruntime",
+        "tflite": "ai_edge_litert flatbuffers",
+        "c": "jinja2",
+        "approx": "flint",
+        "plot": "matplotlib",
+        "dask": "dask distributed",
+    }.items()
+    for module in modules.split()
+}
+
+
+class CauchyNetError(ValueError):
+    """Bad input, or a request that cannot be met. The message names the cause."""
+
+
+class MissingExtraError(ImportError):
+    """An optional library is not installed. The message gives the install command."""
+
+
+class OutOfRangeWarning(UserWarning):
+    """An input lay outside the model's valid range and was held at the edge."""
+
+
+@contextmanager
+def explain_missing_extras() -> Iterator[None]:
+    """Turn the failed import of an optional library into one line that says how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        if module not in _EXTRA_OF_MODULE:
+            raise
+        raise MissingExtraError(
+            f'this needs {module}; install it with: pip install "cauchynet[{_EXTRA_OF_MODULE[module]}]"'
+        ) from None

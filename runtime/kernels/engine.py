@@ -1,0 +1,93 @@
+"""The kernels that Python calls, compiled once per core and precision and kept in Numba's disk cache."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numba
+import numpy as np
+from numba import types
+
+from ..ops import Array
+from .lanes import KERNEL_OPTIONS, at_address, scratch, start_of
+from .stages import WATCH_RANGE, core_module, make_plan, many_rows, one_row
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+
+class Kernels(NamedTuple):
+    """Raw entry points, which skip Numba's dispatcher: the caller must check types and shapes.
+
+    Each takes the plan's address first. `row` and `number` give the one output, or NaN if the plan watches
+    the range and an input is outside it. `table` fills y and returns whether an input was outside.
+    """
+
+    row: Callable[[int, Array], float]
+    number: Callable[[int, float], float]
+    table: Callable[[int, Array, Array], bool]
+
+
+class NumbaEngine:
+    def __init__(self, model: Model, dtype: np.dtype[Any]) -> None:
+        self.dtype = dtype
+        self.plan = make_plan(model, dtype)
+        self.address: int = self.plan.ctypes.data
+        self.kernels = _kernels(model.kind, dtype.name)
+
+    def run(self, x: Array, y: Array) -> bool:
+        return self.kernels.table(self.address, x, y)
+
+    def stop_watching_range(self) -> None:
+        self.plan[WATCH_RANGE] = 0
+
+
+@cache
+def _kernels(kind: str, precision: str) -> Kernels:
+    core = core_module(kind)
+
+    def row(address: int, x: Array) -> float:
+        plan = at_address(address, start_of(x))
+        y = scratch(plan, 1)
+        outside = one_row(core, plan, start_of(x), x.strides[0], y, np.intp(0))
+        return math.nan if outside and plan[WATCH_RANGE] else y[0]  # type: ignore[no-any-return]
+
+    def number(address: int, x: float) -> float:
+        cell = scratch(x, 1)
+        cell[0], plan = x, at_address(address, cell)
+        outside = one_row(core, plan, cell, np.intp(0), cell, np.intp(0))
+        return math.nan if outside and plan[WATCH_RANGE] else cell[0]  # type: ignore[no-any-return]
+
+    def table(address: int, x: Array, y: Array) -> bool:
+        (x_row, x_step), (y_row, y_step) = x.strides, y.strides
+        plan = at_address(address, start_of(x))
+        return many_rows(core, plan, len(x), start_of(x), x_row, x_step, start_of(y), y_row, y_step)
+
+    real, name = getattr(types, precision), f"{kind}_{precision}"
+    return Kernels(
+        _compile(row, name, (real[:],)),
+        _compile(number, name, (real,)),
+        _compile(table, name, (real[:, :], real[:, :]), nogil=True),
+    )
+
+
+def _compile(function: Callable[..., Any], name: str, arguments: tuple[Any, ...], nogil: bool = False) -> Any:
+    # The cache's file name comes from here. It records the package, which differs in a copied folder,
+    # and it would miss a change in any file but this one.
+    function.__qualname__ = f"{__package__}.{name}_{function.__name__}_{_source_checksum():08x}"
+    signature = (types.intp, *arguments)
+    try:
+        compiled = numba.njit(signature, cache=True, nogil=nogil, **KERNEL_OPTIONS)(function)
+    except (RuntimeError, OSError, EOFError):  # nowhere to keep a cache, or a damaged one
+        compiled = numba.njit(signature, nogil=nogil, **KERNEL_OPTIONS)(function)
+    return compiled.overloads[signature].entry_point
+
+
+@cache
+def _source_checksum() -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))

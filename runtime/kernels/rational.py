@@ -1,0 +1,99 @@
+"""The rational core's kernels, on the real form `RationalCore.factors`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..ops import Array
+from ..rational import RationalCore
+from .lanes import Pointer, advance, inner, load, splat, store, total, width
+
+
+def pack_row(core: RationalCore, lanes: int) -> Array:
+    """[groups], then for each group of units: (slope, shift, height) per input, (c_real, c_imag) per output."""
+    units = _unit_table(core, lanes)
+    groups = units.reshape(-1, lanes, units.shape[1]).transpose(0, 2, 1)
+    return np.r_[_header(lanes, len(groups)), groups.ravel(), core.bias]
+
+
+def pack_tile(core: RationalCore, lanes: int) -> Array:
+    """[units], the biases, then for each unit the same numbers as in `pack_row` and whether it is plain."""
+    units = _unit_table(core, 2 if core.n_inputs == 1 else 1)
+    plain = np.resize(core.factors.plain, len(units))
+    return np.r_[len(units), core.bias, np.c_[units, plain].ravel()]
+
+
+def _header(lanes: int, count: int) -> Array:
+    return np.r_[count, np.zeros(lanes - 1)]  # a whole vector, to keep the rest aligned
+
+
+def _unit_table(core: RationalCore, multiple: int) -> Array:
+    """One row per unit, padded to a multiple with units that add nothing."""
+    f, h = core.factors, len(core.factors.plain)
+    table = np.c_[
+        np.dstack([f.slope, f.shift, f.height]).reshape(h, -1), np.dstack([f.c_real, f.c_imag]).reshape(h, -1)
+    ]
+    idle = np.r_[np.tile([0, 0, 1], core.n_inputs), np.zeros(2 * core.n_outputs)]
+    return np.vstack([table, np.tile(idle, (-h % multiple, 1))])
+
+
+@inner
+def row(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
+    """One row, with a unit in each lane. t has room for a vector per output."""
+    lanes, groups = width(pack), int(pack[0])
+    zero = splat(pack[1])
+    for j in range(k):
+        store(t, j * lanes, zero)
+    p = advance(pack, lanes)
+    for _ in range(groups):
+        real, imag = load(p, 0) * z[0] + load(p, lanes), load(p, 2 * lanes)
+        for i in range(1, m):
+            p = advance(p, 3 * lanes)
+            along, height = load(p, 0) * z[i] + load(p, lanes), load(p, 2 * lanes)
+            real, imag = real * along - imag * height, imag * along + real * height
+        p = advance(p, 3 * lanes)
+        size = real * real + imag * imag
+        for j in range(k):
+            store(t, j * lanes, load(t, j * lanes) + (load(p, 0) * real + load(p, lanes) * imag) / size)
+            p = advance(p, 2 * lanes)
+    for j in range(k):
+        t[j] = total(load(t, j * lanes)) + p[j]
+
+
+@inner
+def tile(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
+    """A row in each lane: z holds a vector per input, and t a vector per output."""
+    lanes, units = width(pack), int(pack[0])
+    p = advance(pack, 1 + k)
+    if m == 1 and k == 1:
+        x, y = load(z, 0), splat(pack[1])
+        for _ in range(units // 2):  # two fractions merged into one, because dividing is the slow step
+            first, second = x * p[0] + p[1], x * p[6] + p[7]
+            size1, size2 = first * first + p[2] * p[2], second * second + p[8] * p[8]
+            y += ((first * p[3] + p[2] * p[4]) * size2 + (second * p[9] + p[8] * p[10]) * size1) / (size1 * size2)
+            p = advance(p, 12)
+        store(t, 0, y)
+        return
+
+    for j in range(k):
+        store(t, j * lanes, splat(pack[1 + j]))
+    for _ in range(units):
+        c = advance(p, 3 * m)
+        real, imag = load(z, 0) * p[0] + p[1], splat(p[2])
+        if c[2 * k]:
+            for i in range(1, m):
+                along = load(z, i * lanes) * p[3 * i] + p[3 * i + 1]
+                real, imag = real * along - imag, imag * along + real
+        else:
+            for i in range(1, m):
+                along, height = load(z, i * lanes) * p[3 * i] + p[3 * i + 1], p[3 * i + 2]
+                real, imag = real * along - imag * height, imag * along + real * height
+        size = real * real + imag * imag
+        if k == 1:
+            store(t, 0, load(t, 0) + (real * c[0] + imag * c[1]) / size)
+        else:
+            inverse = 1 / size
+            real, imag = real * inverse, imag * inverse
+            for j in range(k):
+                store(t, j * lanes, load(t, j * lanes) + real * c[2 * j] + imag * c[2 * j + 1])
+        p = advance(c, 2 * k + 1)

@@ -1,0 +1,142 @@
+"""The input and output stages around any core's kernels, and the plan that they read.
+
+A plan is one array, since each argument costs time in a call:
+
+    the header, each input's `InputStage`, each output's `OutputStage`, the core's row pack, its tile pack
+
+A core's module packs its weights with `pack_row(core, lanes)` and `pack_tile(core, lanes)`, and computes with
+
+    row(pack, m, k, z, t)     z[i] in, t[j] out; t has room for a vector per output
+    tile(pack, m, k, z, t)    a row in each lane: a vector per input in, a vector per output out
+"""
+
+from __future__ import annotations
+
+import math
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..ops import Array
+from .lanes import (
+    LANE_BYTES,
+    Pointer,
+    advance,
+    advance_bytes,
+    any_outside,
+    clip,
+    gather,
+    inner,
+    load,
+    scratch,
+    store,
+    width,
+)
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+INPUTS, OUTPUTS, ROW_PACK, TILE_PACK, WATCH_RANGE, HEADER = range(6)
+PER_INPUT, PER_OUTPUT = 8, 5
+FEW_ROWS = 4  # up to here, a row at a time beats a mostly empty tile
+
+
+def core_module(kind: str) -> Any:
+    return import_module(f".{kind}", __package__)
+
+
+def make_plan(model: Model, dtype: np.dtype[Any]) -> Array:
+    lanes, kernels = LANE_BYTES // dtype.itemsize, core_module(model.kind)
+    stages = np.concatenate([np.zeros(HEADER), *(np.ravel(stage, "F") for stage in model.stages(dtype))])
+    parts = [stages, kernels.pack_row(model.core, lanes), kernels.pack_tile(model.core, lanes)]
+    parts = [np.r_[part, np.zeros(-len(part) % lanes)] for part in parts]
+    # Offsets count vectors, so that float32 holds them exactly for the largest model.
+    parts[0][:HEADER] = model.n_inputs, model.n_outputs, len(parts[0]) / lanes, sum(map(len, parts[:2])) / lanes, 1
+    room = np.empty(sum(map(len, parts)) + lanes, dtype)
+    plan = room[-room.ctypes.data % LANE_BYTES // dtype.itemsize :][: len(room) - lanes]
+    plan[:] = np.concatenate(parts)
+    return plan
+
+
+@inner
+def one_row(core: Any, plan: Pointer, x: Pointer, x_step: int, y: Pointer, y_step: int) -> bool:
+    """`core` is its module of kernels, and strides count bytes. Returns whether an input was out of range."""
+    m, k, lanes = int(plan[INPUTS]), int(plan[OUTPUTS]), width(plan)
+    z, t, stage = scratch(plan, m), scratch(plan, k * lanes), advance(plan, HEADER)
+    outside = False
+    for i in range(m):
+        value = advance_bytes(x, i * x_step)[0]
+        outside |= any_outside(value, stage[0], stage[1])
+        z[i] = _warp(stage, _scale(stage, value))
+        stage = advance(stage, PER_INPUT)
+    core.row(advance(plan, int(plan[ROW_PACK]) * lanes), m, k, z, t)
+    for j in range(k):
+        advance_bytes(y, j * y_step)[0] = _unscale(stage, _unwarp(stage, t[j]))
+        stage = advance(stage, PER_OUTPUT)
+    return outside
+
+
+@inner
+def many_rows(
+    core: Any, plan: Pointer, n: int, x: Pointer, x_row: int, x_step: int, y: Pointer, y_row: int, y_step: int
+) -> bool:
+    """`one_row` for n rows, a tile at a time."""
+    m, k, lanes = int(plan[INPUTS]), int(plan[OUTPUTS]), width(plan)
+    z, t, pack = scratch(plan, m * lanes), scratch(plan, k * lanes), advance(plan, int(plan[TILE_PACK]) * lanes)
+    outside = False
+    if n <= FEW_ROWS:
+        for r in range(n):
+            outside |= one_row(core, plan, advance_bytes(x, r * x_row), x_step, advance_bytes(y, r * y_row), y_step)
+        return outside
+    for start in range(0, n, lanes):
+        rows, stage = min(lanes, n - start), advance(plan, HEADER)
+        for i in range(m):
+            column, source = advance(z, i * lanes), advance_bytes(x, start * x_row + i * x_step)
+            if rows < lanes:  # spare lanes repeat the last row
+                for lane in range(lanes):
+                    column[lane] = advance_bytes(source, min(lane, rows - 1) * x_row)[0]
+                values = load(column, 0)
+            else:
+                values = load(source, 0) if x_row * lanes == LANE_BYTES else gather(source, x_row)
+            outside |= any_outside(values, stage[0], stage[1])
+            store(column, 0, _scale(stage, values))
+            if stage[7]:
+                for lane in range(rows):
+                    column[lane] = _warp(stage, column[lane])
+            stage = advance(stage, PER_INPUT)
+        core.tile(pack, m, k, z, t)
+        for j in range(k):
+            column, target = advance(t, j * lanes), advance_bytes(y, start * y_row + j * y_step)
+            if stage[4]:
+                for lane in range(rows):
+                    column[lane] = _unwarp(stage, column[lane])
+            values = _unscale(stage, load(column, 0))
+            if rows == lanes and y_row * lanes == LANE_BYTES:
+                store(target, 0, values)
+            else:
+                store(column, 0, values)
+                for lane in range(rows):
+                    advance_bytes(target, lane * y_row)[0] = column[lane]
+            stage = advance(stage, PER_OUTPUT)
+    return outside
+
+
+@inner
+def _scale(stage: Pointer, x: Any) -> Any:
+    return clip((x - stage[2]) * stage[3] + stage[4], stage[5], stage[6])
+
+
+@inner
+def _warp(stage: Pointer, s: float) -> float:
+    return math.log(s) * stage[7] if stage[7] else s
+
+
+@inner
+def _unwarp(stage: Pointer, t: float) -> float:
+    return math.exp(t * stage[4]) if stage[4] else t
+
+
+@inner
+def _unscale(stage: Pointer, s: Any) -> Any:
+    return clip(s * stage[3] + stage[2], stage[0], stage[1])

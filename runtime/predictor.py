@@ -1,0 +1,151 @@
+"""`predict`: choose a back end, shape the result, share big batches among threads, and warn once."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from .errors import CauchyNetError, OutOfRangeWarning
+from .ops import Array, NumpyOps
+from .rows import FLOAT32, FLOAT64, Rows
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from .model import Model
+
+BACKENDS = ("auto", "numba", "numpy")
+COST_PER_THREAD = 4_000_000  # multiply-adds: about 0.15 ms, a few times what waking a thread takes
+
+
+class Predict(Protocol):
+    def __call__(self, x: Any, out: Array | None = None) -> Any: ...
+
+
+class Engine(Protocol):
+    dtype: np.dtype[Any]
+
+    def run(self, x: Array, y: Array) -> int:
+        """Fill y [n, k] from x [n, m], both of `dtype`. Return how many rows were out of range."""
+
+
+class NumpyEngine:
+    def __init__(self, model: Model, dtype: np.dtype[Any]) -> None:
+        self.dtype = dtype
+        self._model, self._ops = model, NumpyOps(dtype)
+        # Blocks keep the temporaries in the cache, and memory the same for any batch.
+        self._step = max(16, min(4096, 40_000 * (model.n_inputs + model.n_outputs) // model.core.row_cost))
+
+    def run(self, x: Array, y: Array) -> int:
+        outside = 0
+        with np.errstate(all="ignore"):
+            for start in range(0, len(x), self._step):
+                part = slice(start, start + self._step)
+                y[part], flags = self._model.trace(self._ops, x[part])
+                outside += int(np.count_nonzero(flags))
+        return outside
+
+
+class Predictor:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.warned = False
+        self.numba = _use_numba(model.backend)
+        make: Callable[[Model, np.dtype[Any]], Engine] = NumpyEngine
+        if self.numba:
+            from .kernels.engine import NumbaEngine as make
+        self.wide = make(model, FLOAT64)
+        self.narrow = make(model, FLOAT32) if model.fits_float32 else self.wide
+        self.threads = (model.threads or _usable_cores()) if self.numba else 1
+        self.rows_per_thread = max(COST_PER_THREAD // (model.core.row_cost + 8 * model.n_inputs), 32)
+
+    def function(self) -> Predict:
+        if not self.numba:
+            return self.predict
+        from .kernels.shortcuts import with_shortcuts
+
+        return with_shortcuts(self)
+
+    def predict(self, x: Any, out: Array | None = None) -> Any:
+        rows, k = Rows(x, self.model.input_names), self.model.n_outputs
+        engine = self.narrow if rows.dtype is FLOAT32 else self.wide
+        y = np.empty((rows.count, k), engine.dtype) if out is None else _as_table(out, rows, k, engine.dtype)
+        if self._run(engine, rows, y):
+            self.warn(stacklevel=4 if self.numba else 3)
+        if out is not None:
+            return out
+        if rows.single:
+            return float(y[0, 0]) if k == 1 else y[0]
+        return y[:, 0] if k == 1 else y
+
+    def _run(self, engine: Engine, rows: Rows, y: Array) -> int:
+        table = rows.direct(engine.dtype)
+
+        def run(start: int, stop: int) -> int:
+            if table is not None:
+                return engine.run(table[start:stop], y[start:stop])
+            return sum(engine.run(block, y[part]) for part, block in rows.blocks(engine.dtype, start, stop))
+
+        threads = min(self.threads, rows.count // self.rows_per_thread)
+        if threads < 2:
+            return run(0, rows.count)
+        # Whole tiles for each thread, so that the result does not depend on their number.
+        share = rows.count // threads // 32 * 32
+        others = [_pool(os.getpid()).submit(run, i * share, (i + 1) * share) for i in range(threads - 1)]
+        return run((threads - 1) * share, rows.count) + sum(other.result() for other in others)
+
+    def warn(self, stacklevel: int) -> None:
+        if self.warned:
+            return
+        ranges = "; ".join(f"{c.name} {c.low:.9g} to {c.high:.9g}" for c in self.model.inputs[:8])
+        warnings.warn(
+            f"an input is outside the model's valid range ({ranges}{'; ...' * (self.model.n_inputs > 8)}) and was "
+            "held at the edge. This is said once per model; model.in_range(x) marks the rows",
+            OutOfRangeWarning,
+            stacklevel=stacklevel,
+        )
+        self.warned = True  # not reached where warnings are errors, so every such call raises
+
+
+def _as_table(out: Array, rows: Rows, k: int, dtype: np.dtype[Any]) -> Array:
+    """The caller's `out` as a view [n, k]."""
+    n = rows.count
+    shapes = [(n,)] * (k == 1) + [(k,)] * (rows.single and k > 1) + [(n, k)]
+    if not isinstance(out, np.ndarray) or out.shape not in shapes or out.dtype != dtype:
+        got = f"{out.dtype} of shape {out.shape}" if isinstance(out, np.ndarray) else type(out).__name__
+        raise CauchyNetError(f"out must be a {dtype} array of shape {shapes[0]}; got {got}")
+    if not out.flags.writeable:
+        raise CauchyNetError("out is read-only")
+    if rows.table is not None and np.may_share_memory(out, rows.table):
+        rows.table = rows.table.copy()
+    rows.columns = [column.copy() if np.may_share_memory(out, column) else column for column in rows.columns]
+    return out.reshape(n, k)
+
+
+def _use_numba(backend: str) -> bool:
+    if backend == "numpy":
+        return False
+    try:
+        import numba
+    except ImportError as error:
+        if backend == "numba":
+            raise CauchyNetError(f'backend="numba" needs Numba ({error}); pip install numba') from None
+        return False
+    return not numba.config.DISABLE_JIT
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool per process, because threads do not survive a fork."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(os.cpu_count(), f"cauchynet-{process}")

@@ -1,0 +1,117 @@
+"""Whatever users pass to `predict`, seen as rows, without copying all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .errors import CauchyNetError
+from .ops import Array
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+BLOCK_CELLS = 1 << 16
+
+
+class Rows:
+    """`count` rows of the named inputs. `single` says that they came as one bare row or number."""
+
+    def __init__(self, x: Any, names: list[str]) -> None:
+        self.names = names
+        self.single = False
+        self.table: Array | None = None  # [n, m], if x is one array
+        self.columns: list[Array] = []  # otherwise
+        if type(x) is np.ndarray or not hasattr(x, "keys"):
+            self._take_array(x)
+        elif hasattr(x, "columns"):
+            self._take_frame(x)
+        elif isinstance(x, Mapping) or (len(x) < BLOCK_CELLS and any(isinstance(key, str) for key in x.keys()[:1])):
+            self._take_named(x, list(x.keys()))  # a dict, or one row of a DataFrame
+        else:
+            self._take_array(x)
+        parts = self.columns or [self.table]
+        self.count = len(parts[0])  # type: ignore[arg-type]
+        self.dtype = FLOAT32 if all(part.dtype.char == "f" for part in parts) else FLOAT64  # type: ignore[union-attr]
+
+    def _take_array(self, x: Any) -> None:
+        array, m = _numbers(x, "the input"), len(self.names)
+        if array.ndim == 2 and array.shape[1] == m:
+            self.table = array
+        elif array.ndim < 2 and (m == 1 or array.size in (0, m)):
+            self.table = array.reshape(-1, m)
+            self.single = array.size == m
+        else:
+            raise CauchyNetError(
+                f"the model takes {m} input{'s' * (m > 1)} ({', '.join(self.names)}), "
+                f"as one row ({m},) or a batch (n, {m}); got shape {array.shape}"
+            )
+
+    def _take_frame(self, frame: Any) -> None:
+        labels = frame.columns
+        labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+        by_position = self.names == default_names("x", len(labels)) and not set(self.names) & set(labels)
+        if by_position:
+            self._take_columns(frame, labels)
+        elif (
+            labels == self.names
+            and len(frame) * len(labels) <= BLOCK_CELLS
+            and ((table := frame.to_numpy()).dtype.kind == "f")
+        ):
+            self.table = table  # one call, where each column would cost more than a small batch
+        else:
+            self._take_named(frame, labels)
+
+    def _take_named(self, x: Any, labels: list[Any]) -> None:
+        texts = [str(label) for label in labels]
+        for name in self.names:
+            if texts.count(name) != 1:
+                problem = "appears more than once" if name in texts else "is missing"
+                raise CauchyNetError(f"the input column {name!r} {problem}; the data has: {', '.join(texts)}")
+        self._take_columns(x, [labels[texts.index(name)] for name in self.names])
+
+    def _take_columns(self, x: Any, labels: list[Any]) -> None:
+        columns = [_numbers(x[label], f"column {label!r}") for label in labels]
+        shapes = {column.shape for column in columns}
+        if len(shapes) > 1 or columns[0].ndim > 1:
+            raise CauchyNetError(f"the inputs must be numbers or vectors of one length; got shapes {sorted(shapes)}")
+        self.single = columns[0].ndim == 0
+        self.columns = [column.reshape(-1) for column in columns]
+
+    def direct(self, dtype: np.dtype[Any]) -> Array | None:
+        """The rows as an array [n, m] of that type, if no conversion is needed."""
+        table = self.columns[0][:, None] if len(self.columns) == 1 else self.table
+        return table if table is not None and table.dtype == dtype else None
+
+    def blocks(self, dtype: np.dtype[Any], start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Array]]:
+        """Slices of the rows, each with its values [rows, m] in that type."""
+        stop = self.count if stop is None else stop
+        step = max(BLOCK_CELLS // len(self.names) // 32, 1) * 32
+        for first in range(start, stop, step):
+            part = slice(first, min(first + step, stop))
+            if self.table is None:
+                yield part, np.array([column[part] for column in self.columns], dtype).T
+            else:
+                yield part, np.asarray(self.table[part], dtype)
+
+
+def default_names(letter: str, count: int) -> list[str]:
+    """Names for columns that came without any: x0, x1, ..."""
+    return [f"{letter}{i}" for i in range(count)]
+
+
+def _numbers(x: Any, what: str) -> Array:
+    if type(x) is not np.ndarray:
+        if hasattr(x, "detach"):  # a torch tensor
+            x = x.detach().cpu()
+        elif hasattr(x, "mask") and hasattr(x, "filled"):  # masked cells are missing, whatever lies under the mask
+            x = (x if x.dtype.kind == "f" else x.astype(FLOAT64)).filled(np.nan)
+    try:
+        array = np.asarray(x)
+        if array.dtype.kind == "O" and x is not None:
+            array = np.asarray(x.fillna(np.nan) if hasattr(x, "fillna") else x, FLOAT64)
+    except (TypeError, ValueError) as error:
+        raise CauchyNetError(f"{what} is not a table of numbers: {error}") from None
+    if array.dtype.kind not in "fiub":
+        raise CauchyNetError(f"{what} must hold real numbers, not {array.dtype.name}")
+    return array

@@ -1,0 +1,1 @@
+"""Fitting: the torch module, the default fit, series and approximation."""
