@@ -40,6 +40,14 @@ class Measurement:
         return int(np.median(self.counts))
 
 
+def find_board(name: str) -> Board:
+    """The board of that name, if its tools are installed."""
+    if name not in BOARDS:
+        raise CauchyNetError(f"unknown board {name!r}; choose from {', '.join(BOARDS)}")
+    BOARDS[name].require_tools()
+    return BOARDS[name]
+
+
 def measure(
     board: str,
     sources: Mapping[str, str] | Path,
@@ -57,10 +65,7 @@ def measure(
     `setup` names a `void setup(void)` to call once beforehand; it counts towards flash, but not time or stack.
     `flags` go to the compiler after -O2.
     """
-    if board not in BOARDS:
-        raise CauchyNetError(f"unknown board {board!r}; choose from {', '.join(BOARDS)}")
-    target = BOARDS[board]
-    target.require_tools()
+    target = find_board(board)
     table = _as_table(rows)
     defines = [f"-DFUNCTION={function}", f"-DN_INPUTS={table.shape[1]}", f"-DN_OUTPUTS={n_outputs}"]
     defines += [f"-DSETUP={setup}"] if setup else []
@@ -96,5 +101,5 @@ def _compile(board: Board, sources: Mapping[str, str] | Path, flags: Sequence[st
         source_folder = sources.resolve()
     files = sorted(source_folder.glob("*.c"))
     options = [*board.cpu_flags, "-O2", "-std=gnu11", "-ffunction-sections", "-fdata-sections", *flags]
-    board.tool("gcc", *options, "-c", *map(str, files), folder=folder)
+    board.tool("gcc", *options, f"-I{source_folder}", "-c", *map(str, files), folder=folder)
     return [f"./{file.stem}.o" for file in files]
