@@ -1,0 +1,33 @@
+"""How far an export may differ from the float64 model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cauchynet.export.check import measure_export
+from cauchynet.runtime import Model
+from cauchynet.runtime.ops import Array
+
+
+class Budget(NamedTuple):
+    allowed: Array  # [k]
+    relative: bool
+
+    @classmethod
+    def of(cls, model: Model, max_error: float | None) -> Budget:
+        # Only the limit is wanted, so nothing is run.
+        checked = measure_export(
+            model, lambda x: (np.zeros((len(x), model.n_outputs)), np.zeros(len(x))), max_error, floating=False
+        )
+        return cls(np.maximum(checked.allowed, 0), checked.relative)
+
+    def at(self, y: Array) -> Array:
+        """The allowed difference, in raw units, at the results y [n, k]."""
+        return np.asarray(self.allowed * (np.abs(y) if self.relative else np.ones_like(y)))
+
+    def share_used(self, y: Array, moved: Array) -> Array:
+        """[k]: the largest share of the budget that moving the results y [n, k] to `moved` takes."""
+        with np.errstate(all="ignore"):
+            return np.asarray(np.where(moved == y, 0, np.abs(moved - y) / self.at(y)).max(axis=0))

@@ -1,0 +1,63 @@
+"""What the comment at the top of a generated file says: units, ranges, error and cost."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+from cauchynet.export.c.formats import Format, Formats
+from cauchynet.export.c.piece import Piece
+from cauchynet.export.c.text import inert
+from cauchynet.export.check import Checked
+from cauchynet.runtime import Column, Model
+
+_WIDTH = 112
+
+
+def describe(model: Model, piece: Piece, checked: Checked | None, formats: Formats | None = None) -> list[str]:
+    """Lines that are safe inside a C or Python comment."""
+    inputs, outputs = formats or (None, None)
+    lines = ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
+    lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
+    kind = " of the value" if model.relative else ""
+    if model.error_bound is not None:
+        lines.append(
+            f"  The float64 model: at most {model.error_bound:.3g}{kind} ({'proven' if model.proven else 'measured'})."
+        )
+    lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
+    return [
+        *lines,
+        "",
+        "Cost",
+        *textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH, initial_indent="  ", subsequent_indent="  "),
+    ]
+
+
+def _columns(array: str, columns: Sequence[Column], formats: Sequence[Format] | None) -> list[str]:
+    lines = []
+    for i, column in enumerate(columns):
+        label = inert(column.name) + (f" ({inert(column.unit)})" if column.unit else "")
+        limits = f"{_short(column.low, column)} to {_short(column.high, column)}"
+        if not column.hold:
+            limits = f"checked from {limits}" if array == "x" else "no bounds"
+        if formats:
+            limits += f"; times {formats[i].scale:g}, so {formats[i].low} to {formats[i].high}"
+        lines.append(f"  {array}[{i}]  {label}: {limits}")
+    return lines
+
+
+def _short(value: float, column: Column) -> str:
+    """Enough digits to place the value within a millionth of the range or of itself, whichever is finer."""
+    tolerance = 1e-6 * min(column.high - column.low, abs(value))
+    return next(text for digits in range(7, 18) if abs(float(text := f"{value:.{digits}g}") - value) <= tolerance)
+
+
+def _errors(checked: Checked) -> list[str]:
+    kind = " of the value" if checked.relative else ""
+    lines = [f"  This code, run against the float64 model on {checked.rows:,} rows:"]
+    for j, deviation in enumerate(checked.deviation):
+        line = f"  y[{j}]  differs by at most {deviation:.3g}{kind}"
+        line += f", so its error is at most {checked.spent + deviation:.3g}" if checked.spent else ""
+        line += f"; limit {checked.spent + checked.allowed[j]:.3g}"
+        lines.append(line + ("" if checked.bound is None else f"; proven bound {checked.bound[j]:.3g}"))
+    return lines

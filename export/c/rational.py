@@ -1,0 +1,100 @@
+"""The rational core in floating point. See `piece` for the contract."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cauchynet.export.c.piece import Piece, Table, render, total
+from cauchynet.export.c.rational_fixed import fixed_piece
+from cauchynet.export.c.rational_units import Units, live_units
+from cauchynet.runtime import Model, RationalCore
+from cauchynet.runtime.ops import Array
+
+__all__ = ["fixed_piece", "float_piece", "micropython_piece"]
+
+# A pair's denominator is the fourth power of a distance to a pole, and must stay a normal float32.
+_PAIR_DISTANCES = (1e-8, 1e7)
+_MAX_PRODUCT_DECADES = 16  # it is squared
+
+
+class Group(NamedTuple):
+    """Units that share a loop. Their first `heights` factors store a height; the others' is 1."""
+
+    table: Table
+    heights: int
+
+
+def float_piece(model: Model, name: str) -> Piece:
+    units = live_units(model)
+    if len(units.inputs) == 1 and model.inputs[units.inputs[0]].hold and _can_pair(units.core):
+        return _paired(units, name)
+    groups = _groups(units.core)
+    return Piece(
+        units.method,
+        render("rational_products.c.j2", name, inputs=units.inputs, bias=units.core.bias.tolist(), groups=groups),
+        [group.table for group in groups],
+        operations=total(*(_product_cost(units.core, group) for group in groups)),
+    )
+
+
+def micropython_piece(model: Model, name: str) -> Piece:
+    units = live_units(model)
+    core = units.core
+    groups = [_group(core, "units", np.ones(core.hidden, bool), core.n_inputs)] if core.hidden else []
+    body = render("rational.py.j2", name, inputs=units.inputs, bias=core.bias.tolist(), groups=groups)
+    cost = total(*(_product_cost(core, group) for group in groups))
+    return Piece(units.method, body, [group.table for group in groups], operations=cost)
+
+
+def _can_pair(core: RationalCore) -> bool:
+    least, greatest = core.magnitudes
+    size = np.abs(core.w)
+    near, far = _PAIR_DISTANCES
+    return bool((least > near * size).all() and (greatest < far * size).all() and np.abs(core.c).max() < far)
+
+
+def _paired(units: Units, name: str) -> Piece:
+    """One input: a unit is (a u + b) / (u^2 + q) with u = z + p, and two units share a divide."""
+    core = units.core
+    B, C = core.to_paper()
+    numerators = np.stack([C.real, C.imag * B.imag], axis=2).reshape(core.hidden, -1)
+    table = Table(
+        "units", "Each unit's p and q, then a and b for each output.", np.hstack([B.real, B.imag**2, numerators])
+    )
+    h, k, pairs = core.hidden, core.n_outputs, core.hidden // 2
+    operations = {"multiply": h * (1 + k) + pairs * (1 + 2 * k), "add": 2 * h * (1 + k), "divide": (h - pairs) * k}
+    body = render("rational_pairs.c.j2", name, input=units.inputs[0], bias=core.bias.tolist(), hidden=h)
+    return Piece(units.method, body, [table], operations=operations)
+
+
+def _groups(core: RationalCore) -> list[Group]:
+    """The cheapest forms that cannot overflow. Units with a real or nearly real pole need every height."""
+    if not core.hidden:
+        return []
+    f, (least, greatest) = core.factors, core.magnitudes
+    with np.errstate(divide="ignore"):
+        decades = np.log10(greatest / least).sum(axis=1) / 2 - np.log10(np.abs(f.height[:, 0]))
+    first_height = bool((decades[f.plain] > _MAX_PRODUCT_DECADES).any() or np.abs(f.c_real).max() > 1e5)
+    forms = [("units", f.plain, int(first_height)), ("flat_units", ~f.plain, core.n_inputs)]
+    return [_group(core, label, chosen, heights) for label, chosen, heights in forms if chosen.any()]
+
+
+def _group(core: RationalCore, label: str, chosen: Array, heights: int) -> Group:
+    slope, shift, height, c_real, c_imag = (part[chosen] for part in core.factors[:5])
+    if not heights:
+        for part in (slope[:, :1], shift[:, :1], c_real, c_imag):
+            part /= height[:, :1]
+    columns = [part[:, i] for i in range(core.n_inputs) for part in (slope, shift, height)[: 2 + (i < heights)]]
+    columns += [part[:, j] for j in range(core.n_outputs) for part in (c_real, c_imag)]
+    per_input = "slope, shift and height" if heights == core.n_inputs else "slope and shift"
+    per_input += " for each input" + " (the first has a height too)" * (0 < heights < core.n_inputs)
+    comment = f"Each unit's {per_input}, then Re c and Im c for each output."
+    return Group(Table(label, comment, np.stack(columns, axis=1)), heights)
+
+
+def _product_cost(core: RationalCore, group: Group) -> dict[str, int]:
+    h, m, k = len(group.table.values), core.n_inputs, core.n_outputs
+    multiplies = 3 * m + 2 * max(group.heights - 1, 0) + (2 if k == 1 else 3 * k)
+    return {"multiply": h * multiplies, "add": h * (3 * m - 1 + 2 * k), "divide": h}

@@ -1,0 +1,30 @@
+"""The part of a rational core that a device has to compute."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cauchynet.export.c.text import counted
+from cauchynet.runtime import Model, RationalCore
+
+
+class Units(NamedTuple):
+    core: RationalCore  # of the inputs below alone
+    inputs: list[int]
+
+    @property
+    def method(self) -> str:
+        return counted(self.core.hidden, "rational unit") if self.core.hidden else "a constant"
+
+
+def live_units(model: Model) -> Units:
+    """The core without constant columns, ignored inputs, and units that are constant or add nothing."""
+    core = model.core
+    assert isinstance(core, RationalCore)
+    w = core.w * [column.high > column.low for column in model.inputs]
+    live = w.any(axis=1) & core.c.any(axis=1)
+    inputs = np.flatnonzero(w[live].any(axis=0))
+    bias = core.bias + core.c[~live].real.sum(axis=0)
+    return Units(RationalCore(w[live][:, inputs], core.c[live], bias), inputs.tolist())
