@@ -59,6 +59,8 @@ def find_readings(
         time = find_time_column(frame.drop(columns=[id, *(columns or ())], errors="ignore"))
     elif time not in frame and time == frame.index.name:
         frame = frame.reset_index()
+    if id is None and time in frame:
+        id = _find_id_column(frame, time)
     if columns is None:
         columns = [name for name in numeric_columns(frame) if name not in (id, time)]
     require_columns(frame, [name for name in (id, time, *columns) if name is not None])
@@ -109,7 +111,28 @@ def find_time_column(frame: pd.DataFrame) -> Hashable | None:
     found = [name for name in dated if name in named] or dated or named
     if len(found) > 1:
         raise CauchyNetError(f"{found[0]!r} and {found[1]!r} could both be the time: name one with --time (time=)")
-    return found[0] if found else None
+    return found[0] if found else _find_counter(frame)
+
+
+def _find_counter(frame: pd.DataFrame) -> Hashable | None:
+    """A first column of distinct whole numbers, mostly evenly spaced, counts the steps whatever its name."""
+    numeric = numeric_columns(frame)
+    if len(numeric) < 2 or len(frame) < 4 or numeric[0] != frame.columns[0] or not isinstance(numeric[0], str):
+        return None
+    counts = np.sort(frame[numeric[0]].to_numpy(dtype=np.float64, na_value=np.nan))
+    intervals = np.diff(counts)
+    counting = np.all(intervals > 0) and np.all(counts == np.rint(counts))
+    return numeric[0] if counting and np.mean(intervals == intervals.min()) > 0.6 else None
+
+
+def _find_id_column(frame: pd.DataFrame, time: Hashable) -> Hashable | None:
+    """Where most times repeat, the one column of text that tells the repeats apart."""
+    if frame[time].duplicated().mean() < 0.3:
+        return None
+    numeric = numeric_columns(frame)
+    texts: list[Hashable] = [name for name in frame if name != time and name not in numeric]
+    found = [name for name in texts if frame.duplicated([name, time]).mean() < 0.05]
+    return found[0] if len(found) == 1 else None
 
 
 def _implied_times(frame: pd.DataFrame, id: Hashable | None) -> pd.Index:

@@ -139,17 +139,24 @@ def _difference(values: Floats, lag: int) -> Floats:
 
 
 def _high_pass(values: Floats, window: int) -> Floats:
-    """The values less their moving average, in units of their spread and with outliers held in."""
-    known, length = np.isfinite(values), values.shape[1]
-    window = min(window, length)
-    start = np.clip(np.arange(length) - window // 2, 0, length - window)
-    sums, counts = (np.cumsum(np.pad(part, ((0, 0), (1, 0))), axis=1) for part in (np.nan_to_num(values), known * 1))
-    rest = values - (sums[:, start + window] - sums[:, start]) / np.maximum(
-        counts[:, start + window] - counts[:, start], 1
-    )
-    spread = np.nansum(np.abs(rest), axis=1, keepdims=True) / np.maximum(counts[:, -1:], 1)
+    """The values less their moving average, in units of their local spread, so that no wild stretch decides alone."""
+    rest = values - _moving_average(values, window)
+    spread = _moving_average(np.abs(rest), max(4 * window, 64))
     # The values span about 1, so a smaller spread than this is rounding error.
     return np.asarray(np.clip(rest / np.where(spread > 1e-9, spread, np.nan), -5, 5))
+
+
+def _moving_average(values: Floats, window: int) -> Floats:
+    """Of the known values; near an end the window stops moving, so that it still covers whole cycles."""
+    known, length = np.isfinite(values), values.shape[1]
+    window = min(window, length)
+    totals = np.zeros((2, len(values), length + 1))
+    np.cumsum([np.where(known, values, 0), known], axis=2, out=totals[..., 1:])
+    sums, counts = totals[..., window:] - totals[..., :-window]
+    means = sums / np.maximum(counts, 1)
+    # An even window has no middle step; the mean of the two nearest ones leaves no slope behind.
+    early, late = (np.clip(np.arange(length) - back, 0, length - window) for back in (window // 2, (window - 1) // 2))
+    return np.asarray(means[:, early] + means[:, late]) / 2
 
 
 def _autocorrelation(values: Floats) -> tuple[Floats, Floats]:
@@ -157,7 +164,7 @@ def _autocorrelation(values: Floats) -> tuple[Floats, Floats]:
     known, length = np.isfinite(values), values.shape[1]
     means = np.nansum(values, axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
     size = fft.next_fast_len(2 * length, real=True)
-    centred = np.nan_to_num(values - means)
+    centred = np.where(known, values - means, 0)
     signal, squares, mask = (fft.rfft(part, size) for part in (centred, centred**2, known * 1.0))
     products, pairs, energy = (
         fft.irfft(np.sum((left * right.conj()).real, axis=0), size)[:length]

@@ -1,0 +1,1 @@
+"""Filling the gaps of one column of one series."""

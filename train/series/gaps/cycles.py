@@ -1,0 +1,59 @@
+"""What the same stretch looked like in other cycles of a season."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cauchynet.train.series.gaps.holes import Floats, Holes, Indices
+
+_CYCLES = 10
+
+
+def cycle_shifts(seasons: tuple[int, ...], longest_gap: int, size: int) -> Indices:
+    """Whole cycles of each season, both ways: the nearest ones, and enough far ones to reach out of the gap."""
+    shifts = []
+    for period in seasons:
+        covered = longest_gap // period
+        shifts.append(period * np.arange(1, _CYCLES + 1))
+        shifts.append(period * np.linspace(_CYCLES, _CYCLES + covered, min(covered + 1, _CYCLES)).astype(np.int64))
+    ahead = np.unique(np.concatenate(shifts))
+    ahead = ahead[ahead < size]
+    return np.r_[-ahead, ahead]
+
+
+def cycle_profiles(values: Floats, holes: Holes, shifts: Indices, seasons: tuple[int, ...]) -> Floats:
+    """Several weighted means of the other cycles, (means, rows, context + width), at the context and the cells.
+
+    Each cycle is first moved to the level of the context. One whose shape matches the context counts for more,
+    which tells a holiday from a working day.
+    """
+    beside = holes.context.shape[1]
+    steps = np.hstack([holes.context, holes.cells])[:, None, :] + shifts[:, None]
+    cycles = values.take(steps, mode="clip")
+    seen = (steps >= 0) & (steps < len(values)) & ((steps < holes.start[..., None]) | (steps >= holes.stop[..., None]))
+    seen &= ~np.isnan(cycles)
+    compared = seen[..., :beside] & holes.valid[:, None, :]
+    counts = compared.sum(axis=2)
+    misses = np.where(compared, values[holes.context][:, None, :] - cycles[..., :beside], 0)
+    offsets = misses.sum(axis=2) / np.maximum(counts, 1)
+    squares = np.einsum("rsc,rsc->rs", misses, misses) / np.maximum(counts, 1)
+    usable = counts >= 0.3 * holes.valid.sum(axis=1, keepdims=True)
+    weights = _weights(
+        shifts, seasons, np.where(usable, squares - offsets**2, np.inf), np.where(usable, squares, np.inf)
+    )
+    weights *= usable[:, None, :]
+    totals = weights @ seen.astype(np.float64)
+    sums = weights @ np.where(seen, cycles + offsets[..., None], 0)
+    # The last mean leaves the cycles at their own level, to which an unusual stretch returns.
+    sums[:, -1:] = weights[:, -1:] @ np.where(seen, cycles, 0)
+    level = holes.mean(values[holes.context])[:, None, :]
+    return np.asarray(np.where(totals > 0, sums / np.where(totals > 0, totals, 1), level).transpose(1, 0, 2))
+
+
+def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Floats) -> Floats:
+    """(rows, means, shifts), from each cycle's squared mismatch in shape alone, and in shape and level."""
+    near = np.abs(shifts) ** -0.5
+    longest = np.where(shifts % seasons[-1] == 0, 1, 1e-6)
+    like, same = ((part.min(axis=1, keepdims=True, initial=1e30) + 1e-14) / (part + 1e-14) for part in (shape, whole))
+    means = [longest * like * near, like**3 * near, same**2, longest * near**6, longest * near]
+    return np.stack(np.broadcast_arrays(*means), axis=1) + 1e-200

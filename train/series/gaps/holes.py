@@ -1,0 +1,114 @@
+"""Gaps, real or hidden for a trial, as arrays with one row each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_WIDEST_ROW = 48  # a longer gap takes several rows
+_ROWS_AT_ONCE = 1000
+_TRIAL_CELLS = 12
+_CLASS_LIMITS = (2, 5, 64, 512, 4096)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Runs of missing steps, `start[i]` up to but not including `stop[i]`, in a series of `size` steps."""
+
+    start: Indices
+    stop: Indices
+    size: int
+
+    @classmethod
+    def of(cls, values: Floats) -> Gaps:
+        edges = np.flatnonzero(np.diff(np.isnan(values), prepend=False, append=False))
+        return cls(edges[::2], edges[1::2], len(values))
+
+    @property
+    def lengths(self) -> Indices:
+        return self.stop - self.start
+
+    def classes(self) -> Iterator[Gaps]:
+        """Groups of gaps that are alike: of similar length, and all inside the series or all at its ends."""
+        kinds = 2 * np.searchsorted(_CLASS_LIMITS, self.lengths) + ((self.start == 0) | (self.stop == self.size))
+        for kind in np.unique(kinds):
+            yield Gaps(self.start[kinds == kind], self.stop[kinds == kind], self.size)
+
+
+@dataclass(frozen=True)
+class Holes:
+    """Cells to fill, with the gap that they lie in and the known steps on either side of it."""
+
+    start: Indices  # (rows, 1)
+    stop: Indices
+    cells: Indices  # (rows, width)
+    context: Indices  # (rows, 2 * reach): the gap lies between the two middle columns
+    valid: Mask  # false where the series has run out; `context` then repeats the nearest known step
+
+    @classmethod
+    def around(cls, known: Indices, start: Indices, stop: Indices, cells: Indices, reach: int, sides: Mask) -> Holes:
+        before, after = np.searchsorted(known, start)[:, None], np.searchsorted(known, stop)[:, None]
+        ranks = np.hstack([before + np.arange(-reach, 0), after + np.arange(reach)])
+        valid = (ranks >= 0) & (ranks < len(known)) & np.repeat(sides, reach, axis=1)
+        ranks = np.where(valid, ranks, np.where(valid[:, reach - 1 : reach], before - 1, after))
+        return cls(start[:, None], stop[:, None], cells, known[ranks], valid)
+
+    @property
+    def reach(self) -> int:
+        return int(self.context.shape[1]) // 2
+
+    def nearest(self, reach: int) -> tuple[Holes, slice]:
+        """The same holes with a shorter context, and the columns of this context that remain."""
+        kept = slice(max(self.reach - reach, 0), self.reach + reach)
+        return Holes(self.start, self.stop, self.cells, self.context[:, kept], self.valid[:, kept]), kept
+
+    @cached_property
+    def _along(self) -> Floats:
+        left, right = np.hsplit(self.context[:, self.reach - 1 : self.reach + 1], 2)
+        return np.asarray(np.where(right > left, (self.cells - left) / np.maximum(right - left, 1), 0))
+
+    def line(self, beside: Floats) -> Floats:
+        """The straight line across each gap, from values at the context; past an end of the series it is level."""
+        left, right = beside[..., self.reach - 1, None], beside[..., self.reach, None]
+        return left + (right - left) * self._along
+
+    def mean(self, beside: Floats) -> Floats:
+        return np.asarray(np.mean(beside, axis=-1, where=self.valid, keepdims=True))
+
+
+def real_holes(gaps: Gaps, known: Indices, reach: int) -> Iterator[Holes]:
+    """Every cell of the gaps, in batches of bounded size. A short row repeats its last cell."""
+    width = min(int(gaps.lengths.max()), _WIDEST_ROW)
+    rows = -(-gaps.lengths // width)
+    owners = np.repeat(np.arange(len(rows)), rows)
+    firsts = gaps.start[owners] + width * (np.arange(len(owners)) - (np.cumsum(rows) - rows)[owners])
+    for batch in range(0, len(owners), _ROWS_AT_ONCE):
+        owner, first = owners[batch : batch + _ROWS_AT_ONCE], firsts[batch : batch + _ROWS_AT_ONCE]
+        start, stop = gaps.start[owner], gaps.stop[owner]
+        cells = np.minimum(first[:, None] + np.arange(width), stop[:, None] - 1)
+        yield Holes.around(known, start, stop, cells, reach, np.ones((len(start), 2), bool))
+
+
+def trial_holes(gaps: Gaps, known: Indices, reach: int, count: int, rng: np.random.Generator) -> Holes:
+    """Gaps like these, each hidden alone at its own place along the series, with a sample of their known cells.
+
+    Long gaps are drawn more often, so that a trial cell stands for any missing cell. Needs three known steps.
+    """
+    like = rng.choice(len(gaps.start), count, p=gaps.lengths / gaps.lengths.sum())
+    lengths = np.clip(gaps.lengths[like], 1, max(len(known) // 3, 1))
+    # Hiding a run of known steps, rather than of steps, means that every trial has cells to score.
+    first = 1 + ((np.arange(count) + rng.random(count)) / count * (len(known) - lengths - 1)).astype(np.int64)
+    last = np.minimum(np.searchsorted(known, known[first] + lengths), len(known) - 1)
+    width = min(int(lengths.max()), _TRIAL_CELLS)
+    share = (np.arange(width) + rng.random((count, 1))) / width
+    cells = known[first[:, None] + (share * (last - first)[:, None]).astype(np.int64)]
+    sides = np.column_stack([gaps.start[like] > 0, gaps.stop[like] < gaps.size])
+    return Holes.around(known, known[first], known[last - 1] + 1, cells, reach, sides)
