@@ -1,0 +1,180 @@
+"""Text tables: finds the delimiter, then splits block after block with Arrow, or with `csv` where rows are irregular."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.tables.blocks import Block, Stream, blocks_of
+from cauchynet.tables.cells import is_value, kind_of
+from cauchynet.tables.layout import COMMENT_MARKS, HEAD_ROWS, Layout, Row, body_of, find_layout
+from cauchynet.tables.numbers import proven_decimal
+from cauchynet.tables.options import TableOptions
+
+BLOCK_CHARS = 1 << 21
+MAX_LINE_CHARS = 1 << 24
+ONE_COLUMN = "\x1f"  # A delimiter that no table contains.
+DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+def open_delimited(file: TextIO, options: TableOptions) -> Stream:
+    csv.field_size_limit(MAX_LINE_CHARS)
+    first = _read_lines(file)
+    head = first.split("\n", HEAD_ROWS + (options.header_row or 0))[:-1]
+    if not first.strip():
+        raise CauchyNetError("the file is empty")
+    hint = re.fullmatch(r'"?sep=(.)"?\s*', head[0])
+    head[0] = "" if hint else head[0]
+    delimiter = options.delimiter or (hint[1] if hint and hint[1].isascii() else _find_delimiter(head, options))
+    rows = list(_split_each(head, delimiter))
+    if delimiter == " ":
+        _name_time_of_day(rows)
+    layout = find_layout(rows, options, spaced=delimiter == " ")
+    # With one column, a blank line is a missing reading, unless the whole file is double-spaced.
+    blank_is_row = layout.width == 1 and sum(not row.filled for row in rows) < 0.45 * len(rows)
+    chunks = _chunks(first.split("\n", layout.first_line - 1)[-1], file, layout.first_line)
+    blocks = chain.from_iterable(_split_chunk(*chunk, delimiter, layout, blank_is_row) for chunk in chunks)
+    stream = Stream.laid_out(layout, blocks, options)
+    stream.delimiter = delimiter
+    stream.decimal = options.decimal or proven_decimal(cell for row in body_of(rows) for cell in row.cells)
+    if delimiter not in (",", ONE_COLUMN):
+        stream.notes.insert(0, f"separated by {DELIMITER_NAMES.get(delimiter, repr(delimiter))}")
+    return stream
+
+
+def _find_delimiter(head: list[str], options: TableOptions) -> str:
+    """The delimiter that splits the rows evenly and leaves the least text outside numbers and dates."""
+    lines = [line for line in head if line.strip() and not line.lstrip().startswith(COMMENT_MARKS)]
+    lines = lines or [line for line in head if line.strip()] or [""]
+    body = [line[:2000] for line in lines[len(lines) // 2 :] if re.search(r"\d", line[:2000])][-40:]
+    if all(kind_of(line.strip('" ')) != "text" for line in body) and _has_one_name(lines, options):
+        return ONE_COLUMN
+
+    def faults(delimiter: str) -> tuple[bool, int]:
+        rows = [row.cells for row in _split_each(body, delimiter)]
+        width, count = Counter(map(len, rows)).most_common(1)[0]
+        is_uneven = count < 0.8 * len(rows) and all(len(line) < 2000 for line in body)
+        text = sum(len("".join(cell.split())) for cells in rows for cell in cells if kind_of(cell) == "text")
+        return width < 2, 2 * text + is_uneven
+
+    scores = {delimiter: faults(delimiter) for delimiter in DELIMITER_NAMES} if body else {",": (False, 0)}
+    best = min(scores, key=scores.__getitem__)
+    return ONE_COLUMN if scores[best][0] else best
+
+
+def _has_one_name(lines: list[str], options: TableOptions) -> bool:
+    """Whether lines such as "1,5" and "20 100" are one column: only a header of one name says so."""
+    names = [line for line in lines if kind_of(line.strip('" ')) == "text"]
+    if not names:
+        return options.decimal == "," or not any(re.search(r"\d[, ]\d+(?![\d:])", line) for line in lines[-40:])
+    is_spaced = any(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[-5:])
+    return not re.search(r"[,;\t|]", names[-1]) and not (is_spaced and len(names[-1].split()) > 1)
+
+
+def _name_time_of_day(rows: list[Row]) -> None:
+    """Splitting at spaces cuts "2024-01-31 12:00" in two, so a header with one name for both gets a second."""
+    body = body_of(rows)
+    kinds = [kind_of(cell) for cell in body[-1].cells] if body else []
+    if "clock" in kinds[1:] and kinds[(clock := kinds.index("clock", 1)) - 1] == "date":
+        for row in rows:
+            if len(row.cells) == len(kinds) - 1 and not any(map(is_value, row.cells)):
+                row.cells.insert(clock, "time_of_day")
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    lines = (line.replace("\0", "") for line in lines)  # Loggers pad with NUL after a power cut.
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _split_each(lines: list[str], delimiter: str) -> Iterator[Row]:
+    """Split line by line, so that a stray quote in a title cannot swallow the table. A pair may span lines."""
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if line.count('"') % 2 and re.search(rf'(^|{re.escape(delimiter)}) ?"[^"]*$', line) and delimiter != " ":
+            ahead = lines[number : number + 100]
+            extra = next((i for i, later in enumerate(ahead, 1) if later.count('"') % 2), 0)
+            if extra and not line.lstrip().startswith(COMMENT_MARKS):
+                line = "\n".join([line, *(later for _, later in islice(numbered, extra))])
+        try:
+            yield Row(number, next(_reader([line], delimiter), []))
+        except csv.Error:
+            raise CauchyNetError(f"line {number} opens a quote that is not closed") from None
+
+
+def _read_lines(file: TextIO) -> str:
+    """About a block of whole lines, not ending inside a quoted cell."""
+    parts = [file.read(BLOCK_CHARS), file.readline(MAX_LINE_CHARS)]
+    if len(parts[1]) == MAX_LINE_CHARS:
+        raise CauchyNetError(f"a line is longer than {MAX_LINE_CHARS:,} characters, so this is not a table")
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    while quotes % 2 and len(parts) < 1000:
+        parts.append(file.readline(BLOCK_CHARS // 100))
+        quotes += parts[-1].count('"')
+    if not parts[-1].endswith("\n"):
+        parts.append(file.readline(MAX_LINE_CHARS))
+    text = "".join(parts)
+    return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _chunks(text: str, file: TextIO, line: int) -> Iterator[tuple[str, int, int]]:
+    """Blocks of text, each with its first line's number and its count of lines."""
+    while text:
+        count = text.count("\n")
+        yield text, line, count
+        text, line = _read_lines(file), line + count
+
+
+def _split_chunk(text: str, line: int, count: int, delimiter: str, layout: Layout, blank: bool) -> Iterator[Block]:
+    columns = _split_regular(text, delimiter, layout)
+    if columns and len(columns[0]) == count:
+        yield Block(columns, np.arange(line, line + count))
+    else:
+        rows = _split_each(text[:-1].split("\n"), delimiter) if '"' in text else _split_unquoted(text, delimiter)
+        yield from blocks_of((Row(row.line + line - 1, row.cells) for row in rows), layout, delimiter == " ", blank)
+
+
+def _split_unquoted(text: str, delimiter: str) -> Iterator[Row]:
+    return map(Row, range(1, len(text) + 1), _reader(io.StringIO(text), delimiter))
+
+
+def _split_regular(text: str, delimiter: str, layout: Layout) -> list[pa.Array] | None:
+    """Arrow's reading of a chunk, or None if some line is not a plain row of the table."""
+    repeated = [name for name in layout.header if name.strip() and not is_value(name)][:1]
+    if delimiter == " ":
+        text = _single_spaced(text)
+    marks = [mark for mark in COMMENT_MARKS if mark[0] in text and f"\n{mark}" in f"\n{text}"]
+    spaced_quote = ' "' in text if '"' in text and delimiter != " " else False
+    if marks or spaced_quote or "\0" in text or any(name[0] in text and name in text for name in repeated):
+        return None
+    names = [str(i) for i in range(layout.width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode(errors="replace")),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 28),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks) for column in table.columns]
+
+
+def _single_spaced(text: str) -> str:
+    if '"' in text:
+        return text
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("    ", " ").replace("  ", " ")
+    return text.replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")

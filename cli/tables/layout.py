@@ -1,0 +1,229 @@
+"""Finds the table among a file's first rows: titles and comments, then a header, a row of units and the data."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.tables.cells import UNIT, is_missing, is_value, kind_of
+from cauchynet.tables.options import TableOptions
+
+HEAD_ROWS = 1000
+MAX_COLUMNS = 10_000
+COMMENT_MARKS = ("#", "%", "!", "//", "```")
+_UNIT_CELL = re.compile(rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?(?:/.+)?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        """The row's width without its trailing empty cells."""
+        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1].strip()), 0)
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.cells) and self.cells[0].lstrip().startswith(COMMENT_MARKS) and not is_missing(self.cells[0])
+
+    @property
+    def is_ruler(self) -> bool:
+        return bool(re.fullmatch(r"[-=_+|: ]*(?:[-=_]{4})[-=_+|: ]*", " ".join(self.cells)[:500]))
+
+
+@dataclass
+class Layout:
+    """Where the data starts and what its columns are called."""
+
+    width: int
+    value_columns: list[int]
+    first_line: int = 1
+    header: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def kinds(self, row: Row) -> tuple[int, int]:
+        """How many of the cells that should hold values do, and how many hold words."""
+        kinds = [kind_of(row.cells[i]) for i in self.value_columns if i < len(row.cells)]
+        return len(kinds) - kinds.count("text") - kinds.count("missing"), kinds.count("text")
+
+    def is_comment(self, row: Row) -> bool:
+        # A text column may hold "#12", so there a mark counts only on a row that holds no values.
+        return row.is_marked and (0 in self.value_columns or not self.kinds(row)[0])
+
+    def is_clean(self, row: Row) -> bool:
+        values, words = self.kinds(row)
+        fits = row.filled <= self.width and (len(row.cells) >= self.width or bool(self.header))
+        return fits and values > 0 and not words and not self.is_comment(row)
+
+    def could_name_columns(self, row: Row) -> bool:
+        """Whether a row is all words, with about one for each column."""
+        values, words = self.kinds(row)
+        named = {cell.strip() for cell in row.cells} - {""}
+        return not values and words > 0 and len(named) >= max(min(self.width, 2), len(self.value_columns) - 1)
+
+
+def body_of(rows: Sequence[Row]) -> list[Row]:
+    """The later rows that hold values: a sample of the data that is clear of most preambles."""
+    valued = [row for row in rows if any(map(is_value, row.cells[:50]))]
+    valued = [row for row in valued if not row.is_marked] or valued
+    return valued[len(valued) // 2 :][-60:]
+
+
+def find_layout(rows: Sequence[Row], options: TableOptions, spaced: bool = False) -> Layout:
+    """`spaced` says that the rows were split at white space, where a title and a header look much alike."""
+    if max((len(row.cells) for row in rows), default=0) > MAX_COLUMNS:
+        raise CauchyNetError(f"a row has more than {MAX_COLUMNS:,} columns; put each reading on a row of its own")
+    below = [row for row in rows if row.line > (options.header_row or 0) and row.filled and not row.is_ruler]
+    layout = _shape_of(body_of(below))
+    if options.header_row:
+        _use_stated_header(layout, rows, below, options.header_row, spaced)
+        return layout
+    first = _first_data_row(layout, below)
+    above = below[:first]
+    # Rows with a stray word or no readings belong to the data, if there is a header above them.
+    start = first
+    while start and _is_flawed_data(layout, below[start - 1]):
+        start -= 1
+    if options.header_row is None:
+        named = _find_header(layout, above[:start], spaced)
+        if not named and (start == first - 1 or (first == 0 and _is_numbered_header(below))):
+            named, layout.header = below[start].line, below[start].cells  # Names such as "T,100,200".
+            start += 1
+        if named and start < first and _is_units(below[start]):
+            layout.units, start = below[start].cells, start + 1
+        first = start if named else first
+        if named > below[0].line:
+            layout.notes.append(f"header on line {named}")
+    layout.first_line = below[first].line
+    if not layout.header:
+        layout.notes.append("no header" + (f", data from line {layout.first_line}" if first else ""))
+    layout.width = max(layout.width, len(layout.header))
+    return layout
+
+
+def _shape_of(body: Sequence[Row]) -> Layout:
+    if not body:
+        raise CauchyNetError("there are no rows of numbers")
+    widths = Counter(len(row.cells) for row in body)
+    width = max(widths, key=lambda count: (widths[count], count))
+    rows = [row.cells for row in body if len(row.cells) == width]
+    kinds = [Counter(map(kind_of, column)) for column in zip(*rows, strict=True)]
+    values = [
+        i for i, kind in enumerate(kinds) if kind["number"] + kind["date"] + kind["clock"] >= max(kind["text"], 1)
+    ]
+    if not values:
+        raise CauchyNetError("there is no column of numbers; if the columns are not split correctly, give --delimiter")
+    return Layout(width, values)
+
+
+def _first_data_row(layout: Layout, rows: Sequence[Row]) -> int:
+    """The first row of values that is not a preamble's, as is one shortly before a new header."""
+    clean = [i for i, row in enumerate(rows) if layout.is_clean(row)]
+    for i in clean:
+        earlier = [row.cells for row in rows[:i]]
+        ahead = [row for row in rows[i + 1 : min(i + 6, clean[-1])] if not row.is_marked and row.cells not in earlier]
+        if not any(layout.could_name_columns(row) and row.filled == layout.width > 1 for row in ahead):
+            return i
+    return next(i for i, row in enumerate(rows) if layout.kinds(row)[0])
+
+
+def _is_flawed_data(layout: Layout, row: Row) -> bool:
+    values, words = layout.kinds(row)
+    if row.is_marked or (words and not values):
+        return False
+    return len(row.cells) >= layout.width or not words
+
+
+def _find_header(layout: Layout, above: Sequence[Row], spaced: bool) -> int:
+    """Set the names and units from the rows above the data; return the header's line, or 0."""
+    plain = [row for row in above if not row.is_marked or _names_in(row, layout, spaced) == row.cells]
+    # Comments between a header and its data are skipped, but the last comment may itself be the header.
+    for rows in (plain, above):
+        block: list[Row] = []
+        for row in reversed(rows):
+            names = _names_in(row, layout, spaced)
+            if not names or (block and (row.line < block[-1].line - 2 or layout.kinds(row)[0])):
+                break
+            block.append(Row(row.line, names))
+        if block:
+            return _choose_header(layout, block[:4])
+    if plain and plain[-1].filled > 1 and not spaced:
+        raise CauchyNetError(
+            f"line {plain[-1].line} names {plain[-1].filled} columns, but the rows below it have {layout.width}. "
+            "Check the delimiter and the decimal mark (--delimiter, --decimal), or give --header-row"
+        )
+    return 0
+
+
+def _choose_header(layout: Layout, block: Sequence[Row]) -> int:
+    """Of these rows, lowest first, take the lowest that gives the most different names and is not the units."""
+
+    def name_count(row: Row) -> int:
+        return len({cell.strip() for cell in row.cells[: layout.width]} - {""})
+
+    candidates = [row for i, row in enumerate(block) if not (_is_units(row) and i + 1 < len(block))]
+    header = max(candidates, key=name_count)
+    lower = [row for row in reversed(block) if row.line > header.line]
+    if lower and not _is_units(lower[0]) and name_count(lower[0]) > name_count(header) - 2:
+        header, lower = lower[0], lower[1:]  # Repeated names, under a title.
+    if lower and name_count(header) < name_count(lower[0]) - 1:
+        header, lower = lower[0], lower[1:]  # Names such as "V" and "A", under a title.
+    layout.header = header.cells
+    layout.units = lower[0].cells if lower else []
+    return header.line
+
+
+def _names_in(row: Row, layout: Layout, spaced: bool) -> list[str]:
+    """The row as one name a column, or nothing if it cannot be a header."""
+    cells = list(row.cells)
+    if row.is_marked and (spaced or not re.match(r"#$|%(?! )", cells[0].strip())):
+        cells[0] = cells[0].strip().lstrip("#%!/`")
+    if spaced:
+        cells = _spaced_names([cell for cell in cells if cell], layout)
+    if len(cells) == layout.width - 1 > 0 and not row.is_marked and (len(cells) > 1 or spaced):
+        cells = ["", *cells] if layout.value_columns[-1] == len(cells) else [*cells, ""]  # R leaves its index unnamed.
+    named = sum(bool(cell.strip()) for cell in cells)
+    exact = len(cells) == layout.width and not any(cell.endswith(":") for cell in cells)
+    if spaced or row.is_marked:
+        return cells if exact and named >= layout.width - (not row.is_marked) else []
+    is_title = named == 1 and bool(cells[0].strip()) and layout.value_columns != [0] and not _is_units(row)
+    return cells if len(cells) >= layout.width and not is_title else []
+
+
+def _spaced_names(words: list[str], layout: Layout) -> list[str]:
+    if len(words) > layout.width and words[0].endswith(":"):
+        words = words[1:]
+    if len(words) > layout.width:  # "Temp (C)" is one name.
+        words = re.findall(r"[^\0]+(?:\0[(\[][^\0]*)?", "\0".join(words))
+    return [word.replace("\0", " ") for word in words]
+
+
+def _is_units(row: Row) -> bool:
+    cells = [cell.strip() for cell in row.cells if cell.strip()]
+    return 2 * sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in cells) > len(cells) - (len(cells) > 2)
+
+
+def _is_numbered_header(rows: Sequence[Row]) -> bool:
+    """Whether the first row is pandas' default header, 0,1,2, above rows that it could not belong with."""
+    cells = rows[0].cells
+    names = cells[1:] if not cells[0] else cells
+    if len(rows) < 2 or names != [str(i) for i in range(max(len(names), 2))]:
+        return False
+    return not cells[0] or all("." in cell for row in rows[1:5] for cell in row.cells)
+
+
+def _use_stated_header(layout: Layout, rows: Sequence[Row], below: list[Row], line: int, spaced: bool) -> None:
+    header = next((row for row in rows if row.line == line and row.filled), None)
+    if header is None:
+        raise CauchyNetError(f"--header-row {line}: that line is empty")
+    layout.header = _names_in(header, layout, spaced) or header.cells
+    layout.width = max(layout.width, len(layout.header))
+    first = next(i for i, row in enumerate(below) if layout.kinds(row)[0] or not layout.kinds(row)[1])
+    layout.units = below[0].cells if first and _is_units(below[0]) else []
+    layout.first_line = below[first].line

@@ -1,0 +1,104 @@
+"""Opens a file or standard input as a stream of rows, by what it contains rather than by its name."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import chardet
+
+from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.tables.blocks import Block, Stream
+from cauchynet.tables.delimited import open_delimited
+from cauchynet.tables.options import TableOptions
+
+DETECTED_BYTES = 1 << 24
+# A table has too few words to tell other code pages apart: with them allowed, "°C" comes out as Chinese.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def source_name(source: str | Path) -> str:
+    return "standard input" if str(source) == "-" else str(source)
+
+
+@contextmanager
+def open_table(source: str | Path, options: TableOptions) -> Iterator[Stream]:
+    """Open a table for reading in bounded memory. `source` is a path, or "-" for standard input."""
+    with ExitStack() as stack:
+        with _naming(source):
+            stream = _open_by_content(_open_bytes(source, stack), options)
+        yield replace(stream, blocks=_named_blocks(stream.blocks, source))
+
+
+def _open_bytes(source: str | Path, stack: ExitStack) -> BinaryIO:
+    if str(source) == "-" and sys.stdin.isatty():
+        raise CauchyNetError("nothing is piped in; give a file, or pipe a table to the command")
+    try:
+        file = sys.stdin.buffer if str(source) == "-" else stack.enter_context(Path(source).open("rb"))
+    except OSError as error:
+        raise CauchyNetError(f"cannot be opened ({error.strerror})") from None
+    if not file.seekable() or file.tell():  # Workbooks and Parquet are read from their ends.
+        spool = stack.enter_context(tempfile.SpooledTemporaryFile(DETECTED_BYTES))
+        shutil.copyfileobj(file, spool)
+        spool.seek(0)
+        return cast(BinaryIO, spool._file)
+    return file
+
+
+def _open_by_content(file: BinaryIO, options: TableOptions) -> Stream:
+    start = file.read(DETECTED_BYTES)
+    file.seek(0)
+    if start.startswith(b"PK\x03\x04"):
+        from cauchynet.tables.workbook import open_workbook
+
+        return open_workbook(file, options)
+    if start.startswith(b"PAR1\x15"):
+        from cauchynet.tables.parquet import open_parquet
+
+        return open_parquet(file, options)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise CauchyNetError("this is an old .xls or a password-protected workbook; save it as .xlsx or CSV")
+    if start.startswith(b"\x1f\x8b"):
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=file))
+        start = file.read(DETECTED_BYTES)
+        file.seek(0)
+    found = options.encoding or chardet.detect(start, max_bytes=DETECTED_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
+        raise CauchyNetError("this is not a text table, an .xlsx workbook or Parquet; if it is text, give --encoding")
+    try:
+        encoding = codecs.lookup(found).name
+        text = io.TextIOWrapper(file, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding)
+    except LookupError:
+        raise CauchyNetError(f"--encoding {found}: no such text encoding; try one like cp1252 or cp932") from None
+    stream = open_delimited(text, options)
+    if not encoding.startswith(("ascii", "utf-8")):
+        stream.notes.insert(0, f"{encoding} text")
+    return stream
+
+
+def _named_blocks(blocks: Iterator[Block], source: str | Path) -> Iterator[Block]:
+    with _naming(source):
+        yield from blocks
+
+
+@contextmanager
+def _naming(source: str | Path) -> Iterator[None]:
+    """Put the file's name before any complaint about its content."""
+    try:
+        yield
+    except CauchyNetError as error:
+        raise CauchyNetError(f"{source_name(source)}: {error}") from None
+    except UnicodeError as error:
+        raise CauchyNetError(f"{source_name(source)}: {error}; give the file's encoding with --encoding") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise CauchyNetError(f"{source_name(source)}: the compressed file is damaged ({error})") from None
