@@ -1,0 +1,73 @@
+"""From a formula or a Python function to a model."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cauchynet.runtime import CauchyNetError, Column, Model
+from cauchynet.runtime.polynomial import MAX_DEGREE
+from cauchynet.train.approx.budget import on_unit_scale, output_column
+from cauchynet.train.approx.expression import Formula
+from cauchynet.train.approx.measured import CallableTarget
+from cauchynet.train.approx.polynomials import LONGEST_SERIES, POLYNOMIAL_FORMS, shortest_model, uses_squares
+from cauchynet.train.approx.proven import FormulaTarget
+from cauchynet.train.approx.target import Target
+
+FORMS = ("rational", *POLYNOMIAL_FORMS)
+
+
+def approximate(
+    function: str | Callable[[float], float], interval: Sequence[float], max_error: float, form: str = "rational"
+) -> Model:
+    """The smallest model found that is within `max_error` of a function everywhere on `interval`.
+
+    `function` is a formula of one variable, such as "log(x)", or a Python function of one number. The model's
+    `error_bound` includes float64 rounding. It is `proven` for a formula and only measured for a Python function.
+    `form` is "rational" (a CauchyNet), or one with no divide: "chebyshev" or "square".
+    The function must be analytic on the whole interval; the error for one that is not says where it fails.
+    """
+    if form not in FORMS:
+        raise CauchyNetError(f"unknown form {form!r}; choose from {', '.join(FORMS)}")
+    low, high = checked_interval(interval)
+    if isinstance(function, str):
+        return model_of(FormulaTarget(Formula(function), low, high, max_error), form)
+    if not callable(function):
+        raise CauchyNetError(f"expected a formula or a function of one number, not {type(function).__name__}")
+    return model_of(CallableTarget(function, low, high, max_error), form)
+
+
+def checked_interval(interval: Sequence[float]) -> tuple[float, float]:
+    try:
+        low, high = map(float, interval)
+    except (TypeError, ValueError):
+        raise CauchyNetError(f"the interval must be two numbers, (low, high), not {interval!r}") from None
+    if not (low < high and math.isfinite(high - low)):
+        raise CauchyNetError(f"the interval must be finite, with its low end first; got {low:g} to {high:g}")
+    return low, high
+
+
+def model_of(target: Target, form: str) -> Model:
+    column = Column(target.variable, target.low, target.high)
+    output = output_column([column], *target.extent, target.max_error)
+    if form == "rational":
+        from cauchynet.train.approx.rationals import rational_model  # SciPy takes half a second to import
+
+        model = rational_model(target, column, output)
+    else:
+        model = _polynomial_model(target, column, output, uses_squares(form))
+    return model.replace(max_error=target.max_error, proven=target.proven, notes={"formula": target.name})
+
+
+def _polynomial_model(target: Target, column: Column, output: Column, squares: bool) -> Model:
+    pieces = target.pieces
+    series = pieces[0] if len(pieces) == 1 else target.series(-1.0, 1.0, LONGEST_SERIES)
+    tolerance = np.array([target.max_error])
+    if series and (model := shortest_model(column, [output], [on_unit_scale(series, output)], tolerance, squares)):
+        return model
+    hardest = min(pieces, key=lambda piece: piece.high - piece.low)
+    raise CauchyNetError(
+        f"a polynomial within {target.max_error:g} of {target.name} would need a degree over {MAX_DEGREE:,}; it is "
+        f"hardest near {target.variable} = {float(target.raw(np.array(hardest.low))):.4g}. "
+        "Try the rational form, a shorter interval or a larger max_error"
+    )
