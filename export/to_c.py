@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cauchynet.export.c.folder import check_folder, write_folder
+from cauchynet.export.c.piece import render
 from cauchynet.export.c.sources import check, generate
 from cauchynet.export.c.text import identifier
 from cauchynet.export.request import ExportOptions
@@ -14,23 +17,29 @@ from cauchynet.export.script import main
 from cauchynet.runtime import Model
 
 
+class Code(NamedTuple):
+    files: dict[str, str]
+    report: list[str]
+    sketch: Callable[[], str]  # an Arduino example that uses the files
+
+
 def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
     check_folder(path)
-    files, report = checked_files(model, options)
-    return [*write_folder(path, files, options.name), *report]
+    code = checked_code(model, options)
+    return [*write_folder(path, code.files, options.name), *code.report]
 
 
-def checked_files(model: Any, options: ExportOptions) -> tuple[dict[str, str], list[str]]:
-    """The C files of a model or a forecaster, and the report of their check."""
+def checked_code(model: Any, options: ExportOptions) -> Code:
+    """The C files of a model or a forecaster, checked but not written."""
     name = identifier(options.name)
     if not isinstance(model, Model):
-        result: tuple[dict[str, str], list[str]] = import_module("cauchynet.export.c.forecaster").checked_files(
-            model, name, options
-        )
-        return result
+        forecaster = import_module("cauchynet.export.c.forecaster")
+        files, report = forecaster.checked_files(model, name, options)
+        return Code(files, report, lambda: forecaster.sketch(model, name))
     sources, report = check(generate(model, name, options.fixed_point, options.max_error))
-    call = f"int {sources.function}(const {sources.c_type} *x, {sources.c_type} *y)"
-    return sources.files, [f"Call {call}: {sources.piece.method}, {sources.piece.cost}.", *report]
+    call = f"Call int {sources.function}(const {sources.c_type} *x, {sources.c_type} *y)."
+    cost = f"It runs {sources.piece.method}: {sources.piece.cost}."
+    return Code(sources.files, [call, cost, *report], partial(render, "sketch.ino.j2", name, sources=sources))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cauchynet.export.check import measure_export
+from cauchynet.export.check import Run, measure_export
 from cauchynet.runtime import Model
 from cauchynet.runtime.ops import Array
 
@@ -31,3 +31,13 @@ class Budget(NamedTuple):
         """[k]: the largest share of the budget that moving the results y [n, k] to `moved` takes."""
         with np.errstate(all="ignore"):
             return np.asarray(np.where(moved == y, 0, np.abs(moved - y) / self.at(y)).max(axis=0))
+
+
+def worse_of(model: Model, first: Run, second: Run) -> Run:
+    """An engine that gives, for each result, whichever of two is farther from the model's."""
+
+    def run(x: Array) -> tuple[Array, Array]:
+        (one, flags), (other, _), expected = first(x), second(x), model.evaluate(x)
+        return np.where(np.isnan(other) | (np.abs(other - expected) > np.abs(one - expected)), other, one), flags
+
+    return run

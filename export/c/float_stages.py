@@ -41,6 +41,10 @@ def whole_piece(model: Model, name: str, target: str = "float") -> Piece:
     return Piece(core.method, body, [stages.inputs, *core.tables], core.helpers, total(own, core.operations, warps))
 
 
+def is_warped(model: Model) -> bool:
+    return any(column.log_gain for column in (*model.inputs, *model.outputs))
+
+
 def _stages(model: Model) -> Stages:
     before, after = model.stages(np.float32)
     varies = np.array([column.high > column.low for column in model.inputs])

@@ -8,10 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
-
 from cauchynet.export.c import fixed_stages, float_stages
-from cauchynet.export.c.budget import Budget
+from cauchynet.export.c.budget import Budget, worse_of
 from cauchynet.export.c.compiler import NO_COMPILER, Program, compiled, find_compiler
 from cauchynet.export.c.describe import describe
 from cauchynet.export.c.formats import Formats
@@ -49,7 +47,7 @@ class Sources:
         fill = partial(
             render, name=self.name, model=model, function=self.function, c_type=self.c_type, formats=self.formats
         )
-        needs_libm = not self.formats and any(column.log_gain for column in (*model.inputs, *model.outputs))
+        needs_libm = not self.formats and float_stages.is_warped(model)
         description = describe(model, self.piece, self.checked, self.formats)
         table = vectors(model, self.budget, self.formats)
         return {
@@ -97,13 +95,8 @@ def _measure(sources: Sources, compiler: Sequence[str]) -> Checked:
             )
             for fast in (0, 1)
         ]
-
-        def worse(x: Array) -> tuple[Array, Array]:
-            (plain, flags), (fast, _) = (sources.run(program, x) for program in programs)
-            expected = model.evaluate(x)
-            return np.where(np.isnan(fast) | (np.abs(fast - expected) > np.abs(plain - expected)), fast, plain), flags
-
-        checked = check_export(model, worse, sources.max_error, floating=not integers)
+        runs = [partial(sources.run, program) for program in programs]
+        checked = check_export(model, worse_of(model, *runs), sources.max_error, floating=not integers)
         if any(program.selftest_failures() for program in programs):
             raise CauchyNetError(f"{selftest} does not pass. Nothing was written: give a larger --max-error")
     return checked

@@ -59,14 +59,14 @@ def single(value: float) -> float:
 
 
 def float_digits(value: float) -> str:
-    """The fewest digits that read back as the same float32."""
-    return str(np.float32(single(value)))
+    """A Python constant that is the same float32 value on single- and double-precision builds."""
+    return repr(single(value))
 
 
 def literal(value: float) -> str:
-    """A C constant: an int32_t for an integer, else a float."""
+    """A C constant: an int32_t for an integer, else the fewest digits that read back as the same float32."""
     if not isinstance(value, int | np.integer):
-        return float_digits(float(value)) + "f"
+        return f"{np.float32(single(value))!s}f"
     # 2147483648 is no int32_t, so the least one cannot be written with a minus sign alone.
     return "INT32_MIN" if value == -(2**31) else str(int(value))
 

@@ -1,0 +1,100 @@
+"""Export to one MicroPython module with no dependencies."""
+
+from __future__ import annotations
+
+import ast
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cauchynet.export.c.budget import Budget, worse_of
+from cauchynet.export.c.compiler import run_tool
+from cauchynet.export.c.describe import describe
+from cauchynet.export.c.float_stages import is_warped, whole_piece
+from cauchynet.export.c.folder import write_folder
+from cauchynet.export.c.piece import render
+from cauchynet.export.c.selftest import Flag, vectors
+from cauchynet.export.c.text import identifier
+from cauchynet.export.check import Run, check_export
+from cauchynet.export.request import ExportOptions
+from cauchynet.export.script import main
+from cauchynet.runtime import CauchyNetError, Model
+from cauchynet.runtime.atomic import atomic_path, check_output, write_files
+from cauchynet.runtime.ops import Array
+
+
+def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+    if not isinstance(model, Model):
+        raise CauchyNetError("a forecaster cannot be exported to MicroPython; use --to c or --to arduino")
+    if path.suffix != ".py":  # a folder, as for C
+        source, report = checked_source(model, options)
+        return [*write_folder(path, {f"{identifier(options.name)}.py": source}, options.name), *report]
+    check_output(path)
+    source, report = checked_source(model, options)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(source.encode())
+    return [f"Wrote {path} ({path.stat().st_size:,} bytes).", *report]
+
+
+def checked_source(model: Model, options: ExportOptions) -> tuple[str, list[str]]:
+    """The module, and the report of its check. Most boards have 32-bit floats, which a desktop's MicroPython lacks."""
+    piece = whole_piece(model, "model", "micropython")
+    fill = partial(
+        render,
+        "model.py.j2",
+        "model",
+        model=model,
+        piece=piece,
+        flags=Flag,
+        vectors=vectors(model, Budget.of(model, options.max_error)),
+        needs_math=is_warped(model),
+    )
+    draft = fill(description=[])
+    run, engine = _in_single_precision(draft), "Python in 32-bit floats (micropython was not found)"
+    if shutil.which("micropython"):
+        run, engine = worse_of(model, run, partial(_in_micropython, draft)), "MicroPython, and Python in 32-bit floats,"
+    checked = check_export(model, run, options.max_error)
+    usage = f"Import it and call predict(x) or predict_with_flags(x): {piece.method}."
+    return fill(description=describe(model, piece, checked)), [usage, *checked.lines(engine)]
+
+
+class _Narrow(ast.NodeTransformer):
+    """Makes a module's constants, tables and mathematics float32."""
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return ast.Call(ast.Name("float32", ast.Load()), [node], []) if isinstance(node.value, float) else node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        return None
+
+
+def _in_single_precision(source: str) -> Run:
+    module: dict[str, Any] = {"float32": np.float32, "log": np.log, "exp": np.exp}
+    module["array"] = lambda _, raw: list(np.frombuffer(raw, "<f4"))
+    # The source has no comment yet, and so none of the user's text.
+    exec(compile(ast.fix_missing_locations(_Narrow().visit(ast.parse(source))), "export", "exec"), module)
+
+    def run(x: Array) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):
+            y, flags = zip(*(module["_run"](list(row)) for row in x.astype(np.float32)), strict=True)
+        return np.array(y, np.float64), np.array(flags)
+
+    return run
+
+
+def _in_micropython(source: str, x: Array) -> tuple[Array, Array]:
+    files: dict[str, str | bytes] = {"exported.py": source, "rows.bin": x.astype("<f4").tobytes()}
+    with tempfile.TemporaryDirectory(prefix="cauchynet-") as folder:
+        write_files(folder, {**files, "driver.py": render("driver.py.j2", "model", count=len(x))})
+        heap = f"heapsize={2048 + len(source) // 128}K"
+        run_tool(["micropython", "-X", heap, "driver.py"], Path(folder), "MicroPython could not run the export")
+        table = np.fromfile(Path(folder, "results.bin"), "<f8").reshape(len(x), -1)
+    return table[:, 1:], table[:, 0]
+
+
+if __name__ == "__main__":
+    main("micropython")
