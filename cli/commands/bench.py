@@ -16,6 +16,7 @@ from typing import Any
 
 from cauchynet.device_tests import benchmark
 from cauchynet.device_tests.emulated import BOARDS
+from cauchynet.export.request import ExportOptions
 from cauchynet.export.script import export_model
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.errors import MissingExtraError
@@ -59,7 +60,9 @@ def _export_graphs(model: Model, args: argparse.Namespace) -> None:
 def _on_board(model: Model, args: argparse.Namespace) -> int:
     from cauchynet.device_tests.emulated.models import bench_model
 
-    cost, checked = bench_model(model, args.board, fixed_point=args.fixed_point, max_error=args.max_error)
+    cost, checked = bench_model(
+        model, args.board, ExportOptions(fixed_point=args.fixed_point, max_error=args.max_error)
+    )
     report = {
         "board": args.board,
         "emulated": True,
