@@ -12,10 +12,10 @@ from cauchynet.export.c.rational_units import Units, live_units
 from cauchynet.runtime import Model, RationalCore
 from cauchynet.runtime.ops import Array
 
-__all__ = ["fixed_piece", "float_piece", "micropython_piece"]
+__all__ = ["fixed_piece", "float_piece", "micropython_piece", "raw_piece"]
 
-# A pair's denominator is the fourth power of a distance to a pole, and must stay a normal float32.
-_PAIR_DISTANCES = (1e-8, 1e7)
+_PAIR_DECADES = 32
+_RAW_OFFSET = 1.25  # half-ranges from zero to a column's middle
 _MAX_PRODUCT_DECADES = 16  # it is squared
 
 
@@ -29,7 +29,7 @@ class Group(NamedTuple):
 def float_piece(model: Model, name: str) -> Piece:
     units = live_units(model)
     if len(units.inputs) == 1 and model.inputs[units.inputs[0]].hold and _can_pair(units.core):
-        return _paired(units, name)
+        return _paired(units, name, *units.core.to_paper(), units.core.bias)
     groups = _groups(units.core)
     return Piece(
         units.method,
@@ -48,24 +48,41 @@ def micropython_piece(model: Model, name: str) -> Piece:
     return Piece(units.method, body, [group.table for group in groups], operations=cost)
 
 
-def _can_pair(core: RationalCore) -> bool:
-    least, greatest = core.magnitudes
-    size = np.abs(core.w)
-    near, far = _PAIR_DISTANCES
-    return bool((least > near * size).all() and (greatest < far * size).all() and np.abs(core.c).max() < far)
+def raw_piece(model: Model, name: str) -> Piece | None:
+    """One input with both scalings folded into the weights, where that costs no precision: z is x, and t is y."""
+    units, (x, *_), ys = live_units(model), model.inputs, model.outputs
+    near_zero = all(c.hold and not c.log_gain and abs(c.offset * c.gain) <= _RAW_OFFSET for c in (x, *ys))
+    if model.n_inputs > 1 or not units.inputs or not near_zero:
+        return None
+    after = model.stages()[1]
+    if not _can_pair(units.core, 1 / x.gain, after.gain):
+        return None
+    B, C = units.core.to_paper()
+    return _paired(
+        units, name, B / x.gain - x.offset, C / x.gain * after.gain, units.core.bias * after.gain + after.offset
+    )
 
 
-def _paired(units: Units, name: str) -> Piece:
-    """One input: a unit is (a u + b) / (u^2 + q) with u = z + p, and two units share a divide."""
-    core = units.core
+def _can_pair(core: RationalCore, x_scale: float = 1, y_scale: Array | float = 1) -> bool:
+    """Whether a pair's numerator and denominator, of third and fourth degree, stay normal float32 numbers."""
     B, C = core.to_paper()
+    with np.errstate(all="ignore"):
+        distances = np.log10(np.array(core.magnitudes) * np.abs(B) * x_scale)
+        largest = np.log10(np.abs(C).max(axis=0) * x_scale * y_scale)
+    extremes = np.array([distances.min(), distances.max()])[:, None]
+    return bool(max(np.abs(4 * extremes).max(), np.abs(3 * extremes + largest).max()) < _PAIR_DECADES)
+
+
+def _paired(units: Units, name: str, B: Array, C: Array, bias: Array) -> Piece:
+    """One input: Re C / (z + B) is (a u + b) / (u^2 + q) with u = z + p, and two units share a divide."""
+    core = units.core
     numerators = np.stack([C.real, C.imag * B.imag], axis=2).reshape(core.hidden, -1)
     table = Table(
         "units", "Each unit's p and q, then a and b for each output.", np.hstack([B.real, B.imag**2, numerators])
     )
     h, k, pairs = core.hidden, core.n_outputs, core.hidden // 2
     operations = {"multiply": h * (1 + k) + pairs * (1 + 2 * k), "add": 2 * h * (1 + k), "divide": (h - pairs) * k}
-    body = render("rational_pairs.c.j2", name, input=units.inputs[0], bias=core.bias.tolist(), hidden=h)
+    body = render("rational_pairs.c.j2", name, input=units.inputs[0], bias=bias.tolist(), hidden=h)
     return Piece(units.method, body, [table], operations=operations)
 
 
