@@ -56,6 +56,10 @@ def to_text(array: pa.Array) -> pa.Array:
     return pc.coalesce(text, literal("")) if text.null_count else text
 
 
+def is_blank(array: pa.Array) -> bool:
+    return not bytes(text_bytes(to_text(array))).strip()
+
+
 def distinct(array: pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
     """The different cells of a column and, for each row, which of them it holds."""
     encoded = array.dictionary_encode()

@@ -59,6 +59,7 @@ class Stream:
     unnamed: list[str] = field(default_factory=list)
     delimiter: str = ""
     decimal: str | None = None
+    expected_rows: int = 0  # An estimate; 0 where the size is unknown.
 
     @classmethod
     def laid_out(cls, layout: Layout, blocks: Iterator[Block], options: TableOptions) -> Stream:

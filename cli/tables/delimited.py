@@ -1,4 +1,4 @@
-"""Text tables: finds the delimiter, then splits block after block with Arrow, or with `csv` where rows are irregular."""
+"""Text tables: finds the delimiter, then splits blocks with Arrow, or with `csv` where rows are irregular."""
 
 from __future__ import annotations
 

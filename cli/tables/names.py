@@ -50,6 +50,13 @@ def find_column(wanted: str, names: Sequence[str]) -> str:
     raise CauchyNetError(f"there is no column {shown(wanted)}{hint}. The columns are {listed(names)}")
 
 
+def find_columns(wanted: str | Sequence[str], names: Sequence[str]) -> list[str]:
+    """Likewise for a list, or for one text such as "a,b" unless that is itself a column's name."""
+    if isinstance(wanted, str):
+        wanted = [wanted] if wanted.casefold() in map(str.casefold, names) else wanted.split(",")
+    return list(dict.fromkeys(find_column(name.strip(), names) for name in wanted))
+
+
 def unique_names(names: Sequence[str]) -> list[str]:
     """Tidy header cells. An unnamed column becomes "column3", and a second "x" becomes "x_2"."""
     taken: dict[str, None] = {}

@@ -27,7 +27,7 @@ class AmbiguousColumnError(CauchyNetError):
 def unreadable_cell(cell: str, name: str, line: int, expected: str = "a number") -> str:
     return (
         f"line {line}: {shown(cell)} in column {shown(name)} is not {expected} like the others. "
-        "Correct it, or name it with --missing if it means that there is no reading"
+        "Correct it or, if it means that there is no reading, name it with --missing (--missing text takes all such)"
     )
 
 
@@ -85,7 +85,15 @@ class NumberReader:
             values = self._read_text(cells, unreadable)
         stated = [float(code[0]) for text in self.options.missing if (code := read_number(text, "."))]
         values[np.isinf(values) | np.isin(values, stated)] = np.nan
-        return values, unreadable
+        return values, unreadable & (not self.options.forgives_text)
+
+    def with_points(self, cells: pa.Array) -> pa.Array:
+        """Cells from a file with decimal commas, respelled for a standard CSV file. Only marked numbers change."""
+        if cells.type != pa.string() or column_kind(cells, self.options) != "number":
+            return cells
+        values = self.read(cells)[0]
+        marked = to_mask(pc.match_substring_regex(cells, "[.,]")) & ~np.isnan(values)
+        return pc.if_else(from_numpy(marked), to_text(from_numpy(values)), cells)
 
     def _find_decimal(self, cells: pa.Array) -> str | None:
         sample = sample_of(cells)

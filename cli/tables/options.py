@@ -26,6 +26,10 @@ class TableOptions:
         return cls(**{**stated, "missing": tuple(args.missing)})
 
     @property
+    def forgives_text(self) -> bool:
+        return "text" in self.missing
+
+    @property
     def finds_codes(self) -> bool:
         return "none" not in self.missing
 
@@ -44,7 +48,8 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="CODES",
-        help="cells that mean 'no reading', as in --missing=-200,ERR; 'none' keeps numbers that look like codes",
+        help="cells that mean 'no reading', as in -200,ERR; 'text' for every cell that is no number; "
+        "'none' keeps numbers that look like codes",
     )
 
 

@@ -28,7 +28,7 @@ def open_parquet(file: BinaryIO, options: TableOptions) -> Stream:
     if not kept:
         raise CauchyNetError("there is no column of numbers")
     names = unique_names(["index" if name == "__index_level_0__" else name for name in kept])
-    stream = Stream(names, _blocks(parquet, kept), options)
+    stream = Stream(names, _blocks(parquet, kept), options, expected_rows=parquet.metadata.num_rows)
     stream.units = {name: unit for name in names if (unit := split_unit(name)[1])}
     if len(kept) < len(fields):
         stream.notes.append(f"skipped nested or binary columns: {listed([n for n in fields if n not in kept])}")

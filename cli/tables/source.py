@@ -5,15 +5,17 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import os
 import shutil
+import stat
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import chardet
 
@@ -35,8 +37,8 @@ def source_name(source: str | Path) -> str:
 def open_table(source: str | Path, options: TableOptions) -> Iterator[Stream]:
     """Open a table for reading in bounded memory. `source` is a path, or "-" for standard input."""
     with ExitStack() as stack:
-        with _naming(source):
-            stream = _open_by_content(_open_bytes(source, stack), options)
+        with naming(source):
+            stream = _open_by_content(_open_bytes(source, stack), options, stack)
         yield replace(stream, blocks=_named_blocks(stream.blocks, source))
 
 
@@ -44,39 +46,67 @@ def _open_bytes(source: str | Path, stack: ExitStack) -> BinaryIO:
     if str(source) == "-" and sys.stdin.isatty():
         raise CauchyNetError("nothing is piped in; give a file, or pipe a table to the command")
     try:
-        file = sys.stdin.buffer if str(source) == "-" else stack.enter_context(Path(source).open("rb"))
+        file = sys.stdin.buffer if str(source) == "-" else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
     except OSError as error:
         raise CauchyNetError(f"cannot be opened ({error.strerror})") from None
-    if not file.seekable() or file.tell():  # Workbooks and Parquet are read from their ends.
-        spool = stack.enter_context(tempfile.SpooledTemporaryFile(DETECTED_BYTES))
-        shutil.copyfileobj(file, spool)
-        spool.seek(0)
-        return cast(BinaryIO, spool._file)
+    with suppress(OSError):  # Either stream may have no descriptor.
+        if _size_of(file) and os.path.sameopenfile(file.fileno(), sys.stdout.fileno()):
+            raise CauchyNetError("the output is redirected into this input; choose another name")
     return file
 
 
-def _open_by_content(file: BinaryIO, options: TableOptions) -> Stream:
-    start = file.read(DETECTED_BYTES)
-    file.seek(0)
-    if start.startswith(b"PK\x03\x04"):
+def _size_of(file: BinaryIO) -> int:
+    with suppress(OSError):
+        status = os.fstat(file.fileno())
+        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+    return 0
+
+
+class _Replay(io.RawIOBase):
+    """The bytes already looked at, then the rest of the file: a pipe cannot be wound back."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._start.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _open_by_content(file: BinaryIO, options: TableOptions, stack: ExitStack) -> Stream:
+    size, start = _size_of(file), file.read(DETECTED_BYTES)
+    if start.startswith(b"\x1f\x8b"):
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=_Replay(start, file)))
+        size, start = 0, file.read(DETECTED_BYTES)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise CauchyNetError("this is an old .xls or a password-protected workbook; save it as .xlsx or CSV")
+    if not start.startswith((b"PK\x03\x04", b"PAR1\x15")):
+        stream = _open_text(start, file, options)
+        stream.expected_rows = start.count(b"\n", 0, 1 << 18) * size // max(min(len(start), 1 << 18), 1)
+        return stream
+    if not size:  # Workbooks and Parquet are read from their ends.
+        piped, file = _Replay(start, file), stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(piped, file)
+    if start.startswith(b"PK"):
         from cauchynet.tables.workbook import open_workbook
 
         return open_workbook(file, options)
-    if start.startswith(b"PAR1\x15"):
-        from cauchynet.tables.parquet import open_parquet
+    from cauchynet.tables.parquet import open_parquet
 
-        return open_parquet(file, options)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise CauchyNetError("this is an old .xls or a password-protected workbook; save it as .xlsx or CSV")
-    if start.startswith(b"\x1f\x8b"):
-        file = cast(BinaryIO, gzip.GzipFile(fileobj=file))
-        start = file.read(DETECTED_BYTES)
-        file.seek(0)
+    return open_parquet(file, options)
+
+
+def _open_text(start: bytes, rest: BinaryIO, options: TableOptions) -> Stream:
     found = options.encoding or chardet.detect(start, max_bytes=DETECTED_BYTES, include_encodings=ENCODINGS)["encoding"]
     if found is None:
         raise CauchyNetError("this is not a text table, an .xlsx workbook or Parquet; if it is text, give --encoding")
     try:
         encoding = codecs.lookup(found).name
+        file = io.BufferedReader(_Replay(start, rest), 1 << 20)
         text = io.TextIOWrapper(file, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding)
     except LookupError:
         raise CauchyNetError(f"--encoding {found}: no such text encoding; try one like cp1252 or cp932") from None
@@ -87,12 +117,12 @@ def _open_by_content(file: BinaryIO, options: TableOptions) -> Stream:
 
 
 def _named_blocks(blocks: Iterator[Block], source: str | Path) -> Iterator[Block]:
-    with _naming(source):
+    with naming(source):
         yield from blocks
 
 
 @contextmanager
-def _naming(source: str | Path) -> Iterator[None]:
+def naming(source: str | Path) -> Iterator[None]:
     """Put the file's name before any complaint about its content."""
     try:
         yield

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.tables.arrays import Floats, Mask, Rows, distinct, to_text
+from cauchynet.tables.arrays import Floats, Mask, Rows, distinct, is_blank, to_text
 from cauchynet.tables.blocks import Block, Stream
 from cauchynet.tables.cells import MISSING, shown
 from cauchynet.tables.codes import find_codes
 from cauchynet.tables.dates import read_clocks, read_dates
-from cauchynet.tables.names import find_column, listed, matching_columns
+from cauchynet.tables.names import find_column, find_columns, listed
 from cauchynet.tables.numbers import AmbiguousColumnError, column_kind, unreadable_cell
 from cauchynet.tables.options import TableOptions
 from cauchynet.tables.roles import role_of
@@ -64,10 +64,7 @@ class Table:
 
     def columns(self, wanted: str | Sequence[str]) -> list[str]:
         """Likewise for a list of names, or one text such as "a,b"."""
-        if isinstance(wanted, str):
-            whole = any(name.casefold() == wanted.casefold() for name in matching_columns(wanted, self.names))
-            wanted = [wanted] if whole else wanted.split(",")
-        return list(dict.fromkeys(map(self.column, wanted)))
+        return find_columns(wanted, self.names)
 
     def is_numeric(self, name: str) -> bool:
         return bool(self.frame[name].dtype == np.float64)
@@ -117,7 +114,7 @@ def read_table(source: str | Path, options: TableOptions | None = None) -> Table
     values, texts = {}, {}
     for name, cells in zip(stream.names, block.columns, strict=True):
         text = to_text(cells)
-        if name not in stream.unnamed or pc.any(pc.not_equal(pc.utf8_trim_whitespace(text), "")).as_py():
+        if name not in stream.unnamed or not is_blank(text):
             values[name], texts[name] = _read_column(table, stream, name, cells), text.to_pandas()
     table.frame, table.text = pd.DataFrame(values), pd.DataFrame(texts)
     table.roles = {name: role_of(name, table.frame[name], name in stream.unnamed) for name in values}
@@ -175,7 +172,7 @@ def _read_times(table: Table, stream: Stream, name: str, cells: pa.Array, kind: 
             table.offsets[name] = dates.offsets
     gaps = pa.array([*MISSING, *(code.lower() for code in stream.options.missing)])
     absent = pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(text)), gaps).to_numpy(zero_copy_only=False)
-    table.unreadable[name] = values.isna().to_numpy() & ~absent
+    table.unreadable[name] = values.isna().to_numpy() & ~absent & (not stream.options.forgives_text)
     return values
 
 
