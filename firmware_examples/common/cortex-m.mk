@@ -28,3 +28,4 @@ clean:
 	rm -rf build
 
 .PHONY: run clean
+.DELETE_ON_ERROR:
