@@ -9,10 +9,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cauchynet.export.script import export_model as export_model
     from cauchynet.runtime import CauchyNetError as CauchyNetError
     from cauchynet.runtime import Model as Model
     from cauchynet.runtime import load as load
     from cauchynet.train.approx import approximate as approximate
+    from cauchynet.train.approx import convert as convert
+    from cauchynet.train.approx import product as product
+    from cauchynet.train.approx.square import SquareNetwork as SquareNetwork
     from cauchynet.train.fitting import fit as fit
     from cauchynet.train.network import CauchyNet as CauchyNet
     from cauchynet.train.regressor import CauchyRegressor as CauchyRegressor
@@ -26,11 +30,15 @@ _MODULE_OF = {
     "CauchyNetError": "runtime",
     "CauchyRegressor": "train.regressor",
     "Model": "runtime",
+    "SquareNetwork": "train.approx.square",
     "approximate": "train.approx",
+    "convert": "train.approx",
+    "export_model": "export.script",
     "fit": "train.fitting",
     "forecast": "train.series.forecasting",
     "impute": "train.series.imputation",
     "load": "runtime",
+    "product": "train.approx",
 }
 
 

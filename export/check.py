@@ -4,32 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from cauchynet.export.request import is_mostly_offset
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
-from cauchynet.runtime.ops import Array, Ops, Value
+from cauchynet.runtime.ops import Array
 
 DEFAULT_SHARE = 1e-5  # of each output's range, where the user set no limit
+PROBE_ROWS = 8192
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 
 Run = Callable[[Array], tuple[Array, Array]]
 """An engine: rows x [n, m] in float64 to its predictions [n, k] and its out-of-range flags [n]."""
-
-
-class Graphable(Protocol):
-    """What the ONNX and TFLite builders need: a model, or a forecaster."""
-
-    @property
-    def n_inputs(self) -> int: ...
-
-    @property
-    def n_outputs(self) -> int: ...
-
-    def trace(self, ops: Ops, x: Value) -> tuple[Value, Value]:
-        """x [n, n_inputs] to the prediction [n, n_outputs] and the out-of-range flag [n, 1]."""
 
 
 @dataclass(frozen=True)
@@ -75,20 +62,32 @@ def check_export(model: Model, run: Run, max_error: float | None = None, *, floa
     return checked
 
 
-def measure_export(model: Model, run: Run, max_error: float | None = None, *, floating: bool = True) -> Checked:
+def measure_export(
+    model: Model, run: Run, max_error: float | None = None, *, floating: bool = True, rows: int = PROBE_ROWS
+) -> Checked:
     """The measurement of `check_export`, with no verdict."""
-    x = probe_rows(model)
+    x = probe_rows(model, rows)
     if floating:
         require_float32(model)
         x = _narrowed(x)
     expected = model.evaluate(x)
-    limit = model.max_error if max_error is None else max_error
-    relative = model.relative and model.max_error is not None
-    spent = (model.error_bound or 0.0) if model.max_error is not None else 0.0
-    allowed = DEFAULT_SHARE * _spans(model, expected) if limit is None else np.full(model.n_outputs, limit - spent)
+    allowed, relative = allowed_deviation(model, max_error)
     deviation = _deviation(run(x)[0], expected, relative)
     bound = _float32_bound(model) if floating else None
-    return Checked(len(x), model.output_names, deviation, allowed, spent, relative, bound)
+    return Checked(len(x), model.output_names, deviation, allowed, _spent(model), relative, bound)
+
+
+def allowed_deviation(model: Model, max_error: float | None = None) -> tuple[Array, bool]:
+    """How far each output may be from the float64 model's, and whether that is a share of the value."""
+    limit = model.max_error if max_error is None else max_error
+    if limit is None:
+        return DEFAULT_SHARE * _spans(model), False
+    return np.full(model.n_outputs, limit - _spent(model)), model.relative and model.max_error is not None
+
+
+def _spent(model: Model) -> float:
+    """A budget covers the model's own error too. Without one, a limit is on the export alone."""
+    return 0.0 if model.max_error is None else model.error_bound or 0.0
 
 
 def require_float32(model: Model) -> None:
@@ -105,10 +104,10 @@ def require_float32(model: Model) -> None:
         )
 
 
-def probe_rows(model: Model, count: int = 8192) -> Array:
+def probe_rows(model: Model, count: int = PROBE_ROWS) -> Array:
     """Rows in the valid range: an even spread, corners, and the neighbourhood of each pole, where rounding is worst."""
     m, rng = model.n_inputs, np.random.default_rng(0)
-    count = max(min(count, 50_000_000 // model.core.row_cost), 256)
+    count = min(count, max(50_000_000 // model.core.row_cost, 256))
     spread = np.linspace(-1, 1, count)[:, None] if m == 1 else rng.uniform(-1, 1, (count, m))
     parts = [spread, -np.ones((1, m)), np.ones((1, m)), np.sign(rng.normal(size=(count // 16 * (m > 1), m)))]
     if isinstance(model.core, RationalCore) and model.hidden:
@@ -124,9 +123,12 @@ def _narrowed(x: Array) -> Array:
     return x.astype(np.float32).astype(np.float64)
 
 
-def _spans(model: Model, y: Array) -> Array:
-    """Each output's range; for a constant output, its size."""
-    spans = np.array([c.high - c.low if c.hold else np.ptp(y[:, j]) for j, c in enumerate(model.outputs)])
+def _spans(model: Model) -> Array:
+    """Each output's range: its bounds or, without any, what it reaches. For a constant output, its size."""
+    y = np.array([(column.low, column.high) for column in model.outputs]).T
+    if not all(column.hold for column in model.outputs):
+        y = model.evaluate(probe_rows(model))
+    spans = np.ptp(y, axis=0)
     return np.where(spans > 0, spans, np.abs(y).max(axis=0))
 
 
@@ -139,13 +141,10 @@ def _deviation(actual: Array, expected: Array, relative: bool) -> Array:
 
 def _float32_bound(model: Model) -> Array | None:
     """The model's proven bound plus all that float32 arithmetic can add, for inputs that float32 holds."""
-    if not model.proven or model.error_bound is None or any(c.log_gain for c in (*model.inputs, *model.outputs)):
+    if not model.proven or model.error_bound is None:
         return None
-    if (in_core := model.core.rounding_bound(FLOAT32_EPSILON)) is None or not np.isfinite(in_core).all():
-        return None
-    after = model.stages()[1]
-    in_stage = 3 * FLOAT32_EPSILON * (np.abs(after.offset) + after.gain)
-    return np.asarray(model.error_bound + in_core * after.gain * (1 + 2 * FLOAT32_EPSILON) + in_stage)
+    bound = model.error_bound + model.rounding_bound(FLOAT32_EPSILON)
+    return bound if np.isfinite(bound).all() else None
 
 
 def _past_limit(model: Model, checked: Checked, floating: bool) -> str:

@@ -36,8 +36,9 @@ def apply_options(model: Model, options: ExportOptions) -> tuple[Model, list[str
     if options.ranges is not None:
         model = model.with_columns(_with_ranges(model.inputs, options.ranges))
     elif not all(column.hold for column in model.inputs):
+        held = "integer inputs are held there" if options.fixed_point else "it holds no input at an edge"
         notes.append(
-            "This network has no stored range: it was checked on [-1, 1] and holds no input at an edge. "
+            f"This network has no stored range: it was checked on [-1, 1], and {held}. "
             "Give --range LOW:HIGH,... to check and hold another."
         )
     if options.subtract_offset:

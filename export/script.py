@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -80,7 +79,7 @@ def run_export(args: argparse.Namespace) -> None:
     output = args.output or args.model.with_name(args.model.stem + TARGETS[args.to].ending)
     refuse_overwrite(output, args.model)
     options = {
-        "name": _default_name(args.model) if args.name is None else args.name,
+        "name": args.model.stem if args.name is None else args.name,
         "fixed_point": args.fixed_point,
         "max_error": args.max_error,
         "ranges": args.range,
@@ -95,11 +94,6 @@ def main(to: str) -> NoReturn:
     add_export_arguments(parser)
     parser.set_defaults(to=to, run_command=run_export)
     sys.exit(run_program(parser))
-
-
-def _default_name(model: Path) -> str:
-    name = re.sub(r"[^A-Za-z0-9]+", "_", model.stem).strip("_")
-    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
 def _ranges(text: str) -> list[tuple[float, float]]:

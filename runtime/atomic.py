@@ -22,12 +22,15 @@ def check_output(path: PathLike) -> None:
 
 
 def refuse_overwrite(output: PathLike | None, *inputs: PathLike | None) -> None:
-    """Refuse an output that is one of the inputs, under any name or link."""
+    """Refuse an output that is one of the inputs, under any name or link. The input "-" is standard input."""
     if output is None or not Path(output).is_file():
         return
     for source in inputs:
-        if source is not None and Path(source).exists() and Path(output).samefile(source):
-            raise CauchyNetError(f"the output {output} would overwrite the input {source}; choose another name")
+        with suppress(OSError):  # a missing input is reported by whoever reads it
+            if source and os.path.samestat(
+                Path(output).stat(), os.fstat(0) if str(source) == "-" else Path(source).stat()
+            ):
+                raise CauchyNetError(f"the output {output} would overwrite the input {source}; choose another name")
 
 
 @contextmanager

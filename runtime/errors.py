@@ -8,14 +8,13 @@ from contextlib import contextmanager
 _EXTRA_OF_MODULE = {
     module: extra
     for extra, modules in {
-        "tables": "pandas pyarrow openpyxl charset_normalizer",
-        "train": "torch scipy sklearn joblib tqdm",
+        "tables": "pandas pyarrow openpyxl chardet",
+        "train": "torch scipy sklearn joblib tqdm flint",
         "onnx": "onnx onnxruntime",
         "tflite": "ai_edge_litert flatbuffers",
         "c": "jinja2",
-        "approx": "flint",
         "plot": "matplotlib",
-        "dask": "dask distributed",
+        "cluster": "dask distributed",
     }.items()
     for module in modules.split()
 }

@@ -72,7 +72,7 @@ def check_model_path(path: PathLike) -> None:
 def write_record(record: Record, path: PathLike) -> None:
     check_model_path(path)
     header = {"format": FORMAT, "version": FORMAT_VERSION, "kind": record.kind, **record.meta}
-    meta = json.dumps(_plain_json(header), allow_nan=False)
+    meta = json.dumps(plain_json(header), allow_nan=False)
     arrays = {name: np.array(array, order="C") for name, array in record.arrays.items()}
     content = io.BytesIO()
     if Path(path).suffix.lower() == ".npz":
@@ -87,14 +87,14 @@ def write_record(record: Record, path: PathLike) -> None:
         temporary.write_bytes(content.getbuffer())
 
 
-def _plain_json(value: Any) -> Any:
+def plain_json(value: Any) -> Any:
     """NumPy values as Python's, and null for the numbers that JSON lacks."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain_json(item) for key, item in value.items()}
+        return {key: plain_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain_json(item) for item in value]
+        return [plain_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -108,7 +108,12 @@ def _read_record(path: Path) -> Record:
     if "meta.npy" not in names:
         raise CauchyNetError("this archive is not a cauchynet model")
     with np.load(path, allow_pickle=False) as archive:
-        arrays = dict(archive)
+        try:
+            arrays = dict(archive)
+        except ValueError as error:
+            if "allow_pickle" in str(error):
+                raise CauchyNetError("the archive holds pickled objects, which could run code") from None
+            raise
     return _parse(arrays.pop("meta").tobytes().decode(), arrays)
 
 

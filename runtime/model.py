@@ -135,6 +135,14 @@ class Model:
             max(abs(c.low), abs(c.high), abs(c.offset), abs(c.gain), 1 / abs(c.gain)) < 1e37 for c in columns
         )
 
+    def rounding_bound(self, epsilon: float) -> Array:
+        """[k], in raw units: the most that arithmetic of that machine epsilon can add; infinite with a warp."""
+        in_core = self.core.rounding_bound(epsilon)
+        if in_core is None or any(column.log_gain for column in (*self.inputs, *self.outputs)):
+            return np.full(self.n_outputs, np.inf)
+        after = self.stages()[1]
+        return np.asarray(in_core * after.gain * (1 + 2 * epsilon) + 3 * epsilon * (np.abs(after.offset) + after.gain))
+
     @property
     def kind(self) -> str:
         return self.core.kind

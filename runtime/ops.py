@@ -98,7 +98,13 @@ class NumpyOps:
         return np.exp(x)
 
     def matmul(self, x: Value, weights: ArrayLike, bias: ArrayLike | None = None) -> Value:
-        product = np.dot(x, self.const(weights))
+        weights = self.const(weights)
+        if x.ndim > 2:
+            product = np.dot(x.reshape(-1, len(weights)), weights).reshape(*x.shape[:-1], -1)
+        elif len(weights) == 1:
+            product = (weights.T * x.T).T
+        else:  # stored by columns, so that NumPy's inner loops run along the rows, which are many
+            product = np.dot(weights.T, x.T).T
         if bias is not None:
             product += self.const(bias)
         return product

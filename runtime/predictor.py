@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -39,14 +40,14 @@ class NumpyEngine:
         self.dtype = dtype
         self._model, self._ops = model, NumpyOps(dtype)
         # Blocks keep the temporaries in the cache, and memory the same for any batch.
-        self._step = max(16, min(4096, 40_000 * (model.n_inputs + model.n_outputs) // model.core.row_cost))
+        self._step = max(16, min(4096, 160_000 * (model.n_inputs + model.n_outputs) // model.core.row_cost))
 
     def run(self, x: Array, y: Array) -> int:
         outside = 0
         with np.errstate(all="ignore"):
             for start in range(0, len(x), self._step):
                 part = slice(start, start + self._step)
-                y[part], flags = self._model.trace(self._ops, x[part])
+                y[part], flags = self._model.trace(self._ops, np.asfortranarray(x[part]))
                 outside += int(np.count_nonzero(flags))
         return outside
 
@@ -76,7 +77,7 @@ class Predictor:
         engine = self.narrow if rows.dtype is FLOAT32 else self.wide
         y = np.empty((rows.count, k), engine.dtype) if out is None else _as_table(out, rows, k, engine.dtype)
         if self._run(engine, rows, y):
-            self.warn(stacklevel=4 if self.numba else 3)
+            self.warn()
         if out is not None:
             return out
         if rows.single:
@@ -99,7 +100,7 @@ class Predictor:
         others = [_pool(os.getpid()).submit(run, i * share, (i + 1) * share) for i in range(threads - 1)]
         return run((threads - 1) * share, rows.count) + sum(other.result() for other in others)
 
-    def warn(self, stacklevel: int) -> None:
+    def warn(self) -> None:
         if self.warned:
             return
         ranges = "; ".join(f"{c.name} {c.low:.9g} to {c.high:.9g}" for c in self.model.inputs[:8])
@@ -107,9 +108,17 @@ class Predictor:
             f"an input is outside the model's valid range ({ranges}{'; ...' * (self.model.n_inputs > 8)}) and was "
             "held at the edge. This is said once per model; model.in_range(x) marks the rows",
             OutOfRangeWarning,
-            stacklevel=stacklevel,
+            stacklevel=_levels_to_caller(),
         )
         self.warned = True  # not reached where warnings are errors, so every such call raises
+
+
+def _levels_to_caller() -> int:
+    """How far up the stack the user's own line is."""
+    frame, levels = sys._getframe(1), 1
+    while frame.f_back and str(frame.f_globals.get("__package__")).startswith(str(__package__)):
+        frame, levels = frame.f_back, levels + 1
+    return levels
 
 
 def _as_table(out: Array, rows: Rows, k: int, dtype: np.dtype[Any]) -> Array:

@@ -34,6 +34,15 @@ class Factors(NamedTuple):
     plain: Array  # [h]
 
 
+class Fractions(NamedTuple):
+    """With u = z + shift:  t = bias + sum_k (gain_k u_k + base_k) / (u_k^2 + height_squared_k)."""
+
+    shift: Array  # [h]
+    height_squared: Array  # [h]
+    gain: Array  # [h, k]
+    base: Array  # [h, k]
+
+
 @dataclass(frozen=True, eq=False)
 class RationalCore:
     """t = bias + Re sum_k c_k / prod_i (1 + w_ki z_i), with w [h, m] and c [h, k] complex and bias [k] real."""
@@ -91,9 +100,16 @@ class RationalCore:
         with np.errstate(all="ignore"):
             decades = np.log10(greatest / least).sum(axis=1)
             peak = np.log10(np.abs(self.c).max(axis=1)) - np.log10(least).sum(axis=1)
-        # With one input the kernels merge two fractions, which squares the span.
-        span = decades * (2 if self.n_inputs == 1 else 1)
-        return bool((span <= FLOAT32_DECADES).all() and (peak + (span - decades) <= FLOAT32_DECADES).all())
+        if (decades > FLOAT32_DECADES).any() or (peak > FLOAT32_DECADES).any():
+            return False
+        if self.n_inputs > 1:
+            return True
+        # The kernels merge two fractions, which multiplies their sizes.
+        f = self.fractions(2.0**-23)
+        least_size = f.height_squared + np.maximum(np.abs(f.shift) - 1, 0) ** 2
+        size = (np.abs(f.shift) + 1) ** 2 + f.height_squared
+        above = np.abs(f.gain) * (np.abs(f.shift[:, None]) + 1) + np.abs(f.base)
+        return bool(least_size.min() > 1e-18 and above.max() * size.max() < 1e38)
 
     @cached_property
     def factors(self) -> Factors:
@@ -113,14 +129,28 @@ class RationalCore:
         c = self.c * (turn * scale).prod(axis=1, keepdims=True)
         return Factors(np.abs(self.w) * scale, turn.real * scale, height, c.real, c.imag, plain)
 
+    def fractions(self, epsilon: float) -> Fractions:
+        """A one-input core's cheapest form. A pole beyond 8 / epsilon moves in to there, which changes no digit."""
+        f = self.factors
+        slope = np.maximum(f.slope, epsilon / 8)
+        height = f.height / slope
+        return Fractions((f.shift / slope)[:, 0], height[:, 0] ** 2, f.c_real / slope, f.c_imag * height / slope)
+
     def trace(self, ops: Ops, z: Value) -> Value:
         f = self.factors
         first, *later = ops.columns(z)
         real, imag = ops.matmul(first, f.slope[None, :, 0], f.shift[:, 0]), ops.const(f.height[:, 0])
         for i, column in enumerate(later, 1):
-            along, height = ops.matmul(column, f.slope[None, :, i], f.shift[:, i]), ops.const(f.height[:, i])
-            real, imag = real * along - imag * height, imag * along + real * height
+            along = ops.matmul(column, f.slope[None, :, i], f.shift[:, i])
+            if f.plain.all():
+                real, imag = real * along - imag, imag * along + real
+            else:
+                height = ops.const(f.height[:, i])
+                real, imag = real * along - imag * height, imag * along + real * height
         size = real * real + imag * imag
+        if self.n_inputs == self.n_outputs == 1:  # the numerator is linear in z, which saves a division
+            above = ops.matmul(z, (f.c_real * f.slope).T, (f.c_real * f.shift + f.c_imag * f.height)[:, 0])
+            return ops.matmul(above / size, np.ones_like(f.slope), self.bias)
         return ops.matmul(real / size, f.c_real, self.bias) + ops.matmul(imag / size, f.c_imag)
 
     def evaluate(self, z: Array) -> Array:

@@ -24,13 +24,14 @@ if TYPE_CHECKING:
 class Kernels(NamedTuple):
     """Raw entry points, which skip Numba's dispatcher: the caller must check types and shapes.
 
-    Each takes the plan's address first. `row` and `number` give the one output, or NaN if the plan watches
-    the range and an input is outside it. `table` fills y and returns whether an input was outside.
+    Each takes the plan's address first. `row` and `packed` (a row as bytes) give the one output, or NaN if
+    the plan watches the range and an input is outside it. `table` takes y as its first column and the bytes
+    to the next, fills it, and returns whether an input was outside.
     """
 
     row: Callable[[int, Array], float]
-    number: Callable[[int, float], float]
-    table: Callable[[int, Array, Array], bool]
+    packed: Callable[[int, bytes], float]
+    table: Callable[[int, Array, Array, int], bool]
 
 
 class NumbaEngine:
@@ -41,7 +42,7 @@ class NumbaEngine:
         self.kernels = _kernels(model.kind, dtype.name)
 
     def run(self, x: Array, y: Array) -> bool:
-        return self.kernels.table(self.address, x, y)
+        return self.kernels.table(self.address, x, y[:, 0], y.strides[1])
 
     def stop_watching_range(self) -> None:
         self.plan[WATCH_RANGE] = 0
@@ -49,7 +50,7 @@ class NumbaEngine:
 
 @cache
 def _kernels(kind: str, precision: str) -> Kernels:
-    core = core_module(kind)
+    core, real, size = core_module(kind), getattr(types, precision), np.dtype(precision).itemsize
 
     def row(address: int, x: Array) -> float:
         plan = at_address(address, start_of(x))
@@ -57,22 +58,21 @@ def _kernels(kind: str, precision: str) -> Kernels:
         outside = one_row(core, plan, start_of(x), x.strides[0], y, np.intp(0))
         return math.nan if outside and plan[WATCH_RANGE] else y[0]  # type: ignore[no-any-return]
 
-    def number(address: int, x: float) -> float:
-        cell = scratch(x, 1)
-        cell[0], plan = x, at_address(address, cell)
-        outside = one_row(core, plan, cell, np.intp(0), cell, np.intp(0))
-        return math.nan if outside and plan[WATCH_RANGE] else cell[0]  # type: ignore[no-any-return]
+    def packed(address: int, x: bytes) -> float:
+        y = scratch(real(0), 1)
+        plan = at_address(address, y)
+        outside = one_row(core, plan, at_address(start_of(x), y), np.intp(size), y, np.intp(0))
+        return math.nan if outside and plan[WATCH_RANGE] else y[0]  # type: ignore[no-any-return]
 
-    def table(address: int, x: Array, y: Array) -> bool:
-        (x_row, x_step), (y_row, y_step) = x.strides, y.strides
+    def table(address: int, x: Array, y: Array, y_step: int) -> bool:
         plan = at_address(address, start_of(x))
-        return many_rows(core, plan, len(x), start_of(x), x_row, x_step, start_of(y), y_row, y_step)
+        return many_rows(core, plan, len(x), start_of(x), x.strides[0], x.strides[1], start_of(y), y.strides[0], y_step)
 
-    real, name = getattr(types, precision), f"{kind}_{precision}"
+    name = f"{kind}_{precision}"
     return Kernels(
         _compile(row, name, (real[:],)),
-        _compile(number, name, (real,)),
-        _compile(table, name, (real[:, :], real[:, :]), nogil=True),
+        _compile(packed, name, (numba.typeof(b""),)),
+        _compile(table, name, (real[:, :], real[:], types.intp), nogil=True),
     )
 
 

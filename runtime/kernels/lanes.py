@@ -32,9 +32,9 @@ def inner(function: Function) -> Function:
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, size: int = LANE_BYTES) -> None:
+        self.dtype, self.count = dtype, 8 * size // dtype.bitwidth
+        super().__init__(f"Lanes({dtype}, {self.count})")
 
 
 @register_model(Lanes)
@@ -84,8 +84,8 @@ def start_of(context: Any, builder: Any, signature: Any, array: Any) -> Any:
 
 @_instruction(lambda number, like: like)
 def at_address(context: Any, builder: Any, signature: Any, number: Any, like: Any) -> Any:
-    """An address as a pointer of the same type as `like`."""
-    return builder.inttoptr(number, like.type)
+    """An address, or another pointer, as a pointer of the same type as `like`."""
+    return (builder.bitcast if isinstance(number.type, ir.PointerType) else builder.inttoptr)(number, like.type)
 
 
 @_instruction(lambda pointer, count: pointer)
@@ -116,10 +116,13 @@ def width(context: Any, builder: Any, signature: Any, pointer: Any) -> Any:
     return context.get_constant(types.intp, Lanes(signature.args[0].dtype).count)
 
 
-@_instruction(lambda pointer, index: Lanes(pointer.dtype))
-def load(context: Any, builder: Any, signature: Any, pointer: Any, index: Any) -> Any:
+def _load(context: Any, builder: Any, signature: Any, pointer: Any, index: Any) -> Any:
     vector = context.get_value_type(signature.return_type)
     return builder.load(builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer()), align=1)
+
+
+load = _instruction(lambda pointer, index: Lanes(pointer.dtype))(_load)
+load_quarter = _instruction(lambda pointer, index: Lanes(pointer.dtype, LANE_BYTES // 4))(_load)
 
 
 @_instruction(lambda pointer, index, vector: types.none)
@@ -138,7 +141,7 @@ def gather(context: Any, builder: Any, signature: Any, pointer: Any, stride: Any
     return vector
 
 
-@_instruction(Lanes)
+@_instruction(lambda number: Lanes(number))
 def splat(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     """The number in every lane."""
     return _spread(context, builder, number, signature.args[0], signature.return_type)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ops import Array
 from ..rational import RationalCore
-from .lanes import Pointer, advance, inner, load, splat, store, total, width
+from .lanes import LANE_BYTES, Pointer, advance, inner, load, load_quarter, splat, store, total, width
 
 
 def pack_row(core: RationalCore, lanes: int) -> Array:
@@ -18,9 +18,12 @@ def pack_row(core: RationalCore, lanes: int) -> Array:
 
 def pack_tile(core: RationalCore, lanes: int) -> Array:
     """[units], the biases, then for each unit the same numbers as in `pack_row` and whether it is plain."""
-    units = _unit_table(core, 2 if core.n_inputs == 1 else 1)
-    plain = np.resize(core.factors.plain, len(units))
-    return np.r_[len(units), core.bias, np.c_[units, plain].ravel()]
+    if core.n_inputs == core.n_outputs == 1:  # or its `Fractions`, padded to pairs
+        units = np.column_stack(core.fractions(float(np.finfo(f"f{LANE_BYTES // lanes}").eps)))
+        units = np.vstack([units, np.tile([0, 1, 0, 0], (len(units) % 2, 1))])
+    else:
+        units = np.c_[_unit_table(core, 1), core.factors.plain]
+    return np.r_[len(units), core.bias, units.ravel()]
 
 
 def _header(lanes: int, count: int) -> Array:
@@ -65,18 +68,21 @@ def tile(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
     """A row in each lane: z holds a vector per input, and t a vector per output."""
     lanes, units = width(pack), int(pack[0])
     p = advance(pack, 1 + k)
-    if m == 1 and k == 1:
-        x, y = load(z, 0), splat(pack[1])
-        for _ in range(units // 2):  # two fractions merged into one, because dividing is the slow step
-            first, second = x * p[0] + p[1], x * p[6] + p[7]
-            size1, size2 = first * first + p[2] * p[2], second * second + p[8] * p[8]
-            y += ((first * p[3] + p[2] * p[4]) * size2 + (second * p[9] + p[8] * p[10]) * size1) / (size1 * size2)
-            p = advance(p, 12)
-        store(t, 0, y)
-        return
-
     for j in range(k):
         store(t, j * lanes, splat(pack[1 + j]))
+    if m == 1 and k == 1:
+        for _ in range(units // 2):  # two fractions merged into one, because dividing is the slow step
+            shift1, height1, gain1, base1 = p[0], p[1], p[2], p[3]
+            shift2, height2, gain2, base2 = p[4], p[5], p[6], p[7]
+            for part in range(4):  # a whole vector at once would not fit in AVX2's registers
+                at = part * (lanes // 4)
+                first, second = load_quarter(z, at) + shift1, load_quarter(z, at) + shift2
+                size1, size2 = first * first + height1, second * second + height2
+                above = (first * gain1 + base1) * size2 + (second * gain2 + base2) * size1
+                store(t, at, load_quarter(t, at) + above / (size1 * size2))
+            p = advance(p, 8)
+        return
+
     for _ in range(units):
         c = advance(p, 3 * m)
         real, imag = load(z, 0) * p[0] + p[1], splat(p[2])

@@ -1,0 +1,36 @@
+"""Export to ONNX, checked on ONNX Runtime."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cauchynet.export.graph_export import Engine, build_checked, write_graph
+from cauchynet.export.request import ExportOptions
+from cauchynet.export.script import main
+from cauchynet.runtime import Model
+
+if TYPE_CHECKING:
+    from cauchynet.export.check import Checked
+    from cauchynet.runtime.forecaster import Forecaster
+
+
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> list[str]:
+    return write_graph(path, *build(model, options), "ONNX Runtime")
+
+
+def build(model: Model | Forecaster, options: ExportOptions) -> tuple[bytes, Checked]:
+    from cauchynet.export.onnx_graph import OnnxGraph  # here, so that the script can name a missing extra
+
+    return build_checked(model, OnnxGraph, load_engine, options)
+
+
+def load_engine(content: bytes) -> Engine:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    return lambda x: list(session.run(None, {"x": x}))
+
+
+if __name__ == "__main__":
+    main("onnx")
