@@ -59,7 +59,7 @@ def checked_source(model: Model, options: ExportOptions) -> tuple[str, list[str]
         run, engine = worse_of(model, run, partial(_in_micropython, draft)), "MicroPython, and Python in 32-bit floats,"
     checked = check_export(model, run, options.max_error)
     usage = f"Import it and call predict(x) or predict_with_flags(x): {piece.method}."
-    return fill(description=describe(model, piece, checked)), [usage, *checked.lines(engine)]
+    return fill(description=describe(model, checked, piece)), [usage, *checked.lines(engine)]
 
 
 class _Narrow(ast.NodeTransformer):

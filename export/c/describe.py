@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import textwrap
 from collections.abc import Sequence
 
@@ -14,7 +15,9 @@ from cauchynet.runtime import Column, Model
 _WIDTH = 112
 
 
-def describe(model: Model, piece: Piece, checked: Checked | None, formats: Formats | None = None) -> list[str]:
+def describe(
+    model: Model, checked: Checked | None, piece: Piece | None = None, formats: Formats | None = None
+) -> list[str]:
     """Lines that are safe inside a C or Python comment."""
     inputs, outputs = formats or (None, None)
     lines = ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
@@ -25,12 +28,9 @@ def describe(model: Model, piece: Piece, checked: Checked | None, formats: Forma
             f"  The float64 model: at most {model.error_bound:.3g}{kind} ({'proven' if model.proven else 'measured'})."
         )
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
-    return [
-        *lines,
-        "",
-        "Cost",
-        *textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH, initial_indent="  ", subsequent_indent="  "),
-    ]
+    if piece:
+        lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH))]
+    return lines
 
 
 def _columns(array: str, columns: Sequence[Column], formats: Sequence[Format] | None) -> list[str]:
@@ -53,11 +53,5 @@ def _short(value: float, column: Column) -> str:
 
 
 def _errors(checked: Checked) -> list[str]:
-    kind = " of the value" if checked.relative else ""
-    lines = [f"  This code, run against the float64 model on {checked.rows:,} rows:"]
-    for j, deviation in enumerate(checked.deviation):
-        line = f"  y[{j}]  differs by at most {deviation:.3g}{kind}"
-        line += f", so its error is at most {checked.spent + deviation:.3g}" if checked.spent else ""
-        line += f"; limit {checked.spent + checked.allowed[j]:.3g}"
-        lines.append(line + ("" if checked.bound is None else f"; proven bound {checked.bound[j]:.3g}"))
-    return lines
+    by_index = dataclasses.replace(checked, names=[f"y[{j}]" for j in range(len(checked.names))])
+    return [f"  {line}" for line in by_index.lines("this code")]

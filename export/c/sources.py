@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
+
 from cauchynet.export.c import fixed_stages, float_stages
 from cauchynet.export.c.budget import Budget, worse_of
 from cauchynet.export.c.compiler import NO_COMPILER, Program, compiled, find_compiler
@@ -18,7 +20,7 @@ from cauchynet.export.c.selftest import Flag, vectors
 from cauchynet.export.c.text import identifier
 from cauchynet.export.check import Checked, check_export
 from cauchynet.runtime import CauchyNetError, Model
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.ops import Array, NumpyOps
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Sources:
             render, name=self.name, model=model, function=self.function, c_type=self.c_type, formats=self.formats
         )
         needs_libm = not self.formats and float_stages.is_warped(model)
-        description = describe(model, self.piece, self.checked, self.formats)
+        description = describe(model, self.checked, self.piece, self.formats)
         table = vectors(model, self.budget, self.formats)
         return {
             f"{self.name}.h": fill("model.h.j2", description=description, flags=Flag, needs_libm=needs_libm),
@@ -75,12 +77,21 @@ def generate(model: Model, name: str = "model", fixed_point: bool = False, max_e
 def check(sources: Sources) -> tuple[Sources, list[str]]:
     """The sources with their measured error in the header, and the lines to print. Raises past the limit."""
     if (compiler := find_compiler()) is None:
-        return sources, [
-            NO_COMPILER,
-            f"Call {sources.name}_selftest() on your chip: it returns 0 if the code is right.",
-        ]
+        check_export(sources.model, partial(_estimate, sources), sources.max_error, floating=not sources.formats)
+        return sources, [NO_COMPILER, f"Call {sources.name}_selftest() on your chip: 0 is a pass."]
     checked = _measure(sources, compiler)
     return dataclasses.replace(sources, checked=checked), checked.lines(compiler[0])
+
+
+def _estimate(sources: Sources, x: Array) -> tuple[Array, Array]:
+    """Stands in for the code where nothing can compile it, so that what its number types cannot do is still refused."""
+    model, formats = sources.model, sources.formats
+    if not formats:
+        with np.errstate(all="ignore"):
+            y, flags = model.trace(NumpyOps(np.float32), x.astype(np.float32))
+        return np.asarray(y), np.asarray(flags)
+    y = np.rint(model.evaluate(formats.rounded(x)) * formats.output_scales) / formats.output_scales
+    return y, ~np.atleast_1d(model.in_range(x))
 
 
 def _measure(sources: Sources, compiler: Sequence[str]) -> Checked:
