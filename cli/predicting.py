@@ -44,7 +44,7 @@ def predict_table(
             # Only in a file of one block is it known now that a nameless column is empty throughout.
             pairs = zip(stream.names, first[0].columns, strict=True)
             kept = [name for name, cells in pairs if name not in stream.unnamed or first[1:] or not is_blank(cells)]
-            job = _Job(model, stream, _match_inputs(model, kept, stream.has_header, inputs), backend)
+            job = _Job(model, stream, match_inputs(model, kept, stream.has_header, inputs), backend)
         names = unique_names([*kept, *(f"predicted_{name}" for name in model.output_names)])
         typed = str(output).lower().endswith(".parquet")
         with table_writer(output, names) as write, ThreadPoolExecutor(1) as writer:
@@ -60,7 +60,7 @@ def predict_table(
     return list(job.summary())
 
 
-def _match_inputs(model: Model, names: Sequence[str], has_header: bool, wanted: str | None) -> list[str]:
+def match_inputs(model: Model, names: Sequence[str], has_header: bool, wanted: str | None) -> list[str]:
     """The table's columns in the model's order: by name, or by position where either side has no names."""
     if wanted:
         chosen = find_columns(wanted, names)

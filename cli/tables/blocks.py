@@ -90,7 +90,7 @@ def _data_rows(rows: Iterable[Row], layout: Layout, spaced: bool, blank_is_row: 
         cells = row.cells
         if (row.is_marked and layout.is_comment(row)) or (cells and cells in (layout.header, layout.units)):
             continue
-        if len(cells) == width and (width > 1 or cells[0].strip() or blank_is_row):
+        if len(cells) == width and (width > 1 or cells[0].strip()):
             yield row
         elif not row.filled:
             if blank_is_row:

@@ -61,7 +61,7 @@ def choose_id(table: Table, wanted: str | None = None, exclude: Sequence[str] = 
     names = [name for name in table.names if name not in exclude and table.roles[name] in ("text", "id")]
     for usual in _SERIES_IDS:
         for name in matching_columns(usual, names):
-            if usual == "unique_id" or 2 * table.text[name].nunique() <= len(table):  # Not a row counter.
+            if usual == "unique_id" or 2 * table.labels(name).nunique() <= len(table):  # Not a row counter.
                 return name
     return None
 

@@ -58,7 +58,8 @@ def read_dates(cells: pa.Array, name: str, order: str | None) -> Dates:
     parts = _parts(cells, STAMP)
     texts, which = distinct(parts["date"])
     days, note = _read_days(pd.Series(texts.to_pylist(), dtype=object), name, order)
-    values = pd.Series(days.to_numpy()[which]) + _time_of_day(parts).fillna(pd.Timedelta(0))
+    clocks = _time_of_day(parts).fillna(pd.Timedelta(0))
+    values = pd.Series(days.to_numpy()[which]) + clocks.where(clocks <= pd.Timedelta(hours=24))
     offsets = _offsets(parts["zone"])
     if offsets.isna().all():
         return Dates(values.dt.as_unit("us"), note=note)

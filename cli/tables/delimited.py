@@ -69,7 +69,18 @@ def _find_delimiter(head: list[str], options: TableOptions) -> str:
 
     scores = {delimiter: faults(delimiter) for delimiter in DELIMITER_NAMES} if body else {",": (False, 0)}
     best = min(scores, key=scores.__getitem__)
+    if best == "\t" and _is_aligned_with_tabs(lines):
+        return " "
     return ONE_COLUMN if scores[best][0] else best
+
+
+def _is_aligned_with_tabs(lines: list[str]) -> bool:
+    """Whether rows have equally many numbers, but as many tabs between them as it takes to line them up."""
+    rows = [line.strip() for line in lines if "\t" in line and not re.search(r"[^-+\d.,eE\s]", line)]
+    widths = {len(row.split()) for row in rows}
+    # If every row has a gap, the header has more names than a row has numbers, and the tabs do mean something.
+    is_named = all(len(line.split()) in widths for line in lines if "\t" in line)
+    return len({row.count("\t") for row in rows}) > 1 and len(widths) == 1 and is_named
 
 
 def _has_one_name(lines: list[str], options: TableOptions) -> bool:

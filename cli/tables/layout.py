@@ -33,7 +33,8 @@ class Row(NamedTuple):
 
     @property
     def is_ruler(self) -> bool:
-        return bool(re.fullmatch(r"[-=_+|: ]*(?:[-=_]{4})[-=_+|: ]*", " ".join(self.cells)[:500]))
+        text = "|".join(self.cells)[:500]
+        return not text.strip("-=_+|: ") and bool(re.search(r"[-=_]{4}|^\| ?:?---", text))
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Layout:
 
     width: int
     value_columns: list[int]
-    first_line: int = 1
+    first_line: int = 0
     header: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -92,15 +93,18 @@ def find_layout(rows: Sequence[Row], options: TableOptions, spaced: bool = False
         start -= 1
     if options.header_row is None:
         named = _find_header(layout, above[:start], spaced)
-        if not named and (start == first - 1 or (first == 0 and _is_numbered_header(below))):
-            named, layout.header = below[start].line, below[start].cells  # Names such as "T,100,200".
+        if not named and (_has_numeric_names(below[start:first]) or (first == 0 and _is_numbered_header(below))):
+            named, layout.header = below[start].line, below[start].cells
             start += 1
         if named and start < first and _is_units(below[start]):
             layout.units, start = below[start].cells, start + 1
-        first = start if named else first
+        # With no header, several rows of words and numbers are a preamble of keys and values.
+        first = start if named or start == first - 1 else first
+        if named and layout.width == 1 and not layout.units:  # Its first readings may be empty.
+            layout.first_line = named + 1
         if named > below[0].line:
             layout.notes.append(f"header on line {named}")
-    layout.first_line = below[first].line
+    layout.first_line = layout.first_line or below[first].line
     if not layout.header:
         layout.notes.append("no header" + (f", data from line {layout.first_line}" if first else ""))
     layout.width = max(layout.width, len(layout.header))
@@ -135,7 +139,7 @@ def _first_data_row(layout: Layout, rows: Sequence[Row]) -> int:
 
 def _is_flawed_data(layout: Layout, row: Row) -> bool:
     values, words = layout.kinds(row)
-    if row.is_marked or (words and not values):
+    if row.is_marked or (words and not values and not re.fullmatch(r"\D+ -?\d+[.,]\d+", row.cells[0][:50])):
         return False
     return len(row.cells) >= layout.width or not words
 
@@ -207,6 +211,13 @@ def _spaced_names(words: list[str], layout: Layout) -> list[str]:
 def _is_units(row: Row) -> bool:
     cells = [cell.strip() for cell in row.cells if cell.strip()]
     return 2 * sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in cells) > len(cells) - (len(cells) > 2)
+
+
+def _has_numeric_names(rows: Sequence[Row]) -> bool:
+    """Whether these rows of words and numbers are just a header such as "T,100,200"."""
+    cells = rows[0].cells if len(rows) == 1 else []
+    worded = any(kind_of(cell) == "text" for cell in cells)
+    return worded and (len(cells) > 3 or not any(re.search(r"\d[.,]\d", cell) for cell in cells))
 
 
 def _is_numbered_header(rows: Sequence[Row]) -> bool:

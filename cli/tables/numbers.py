@@ -109,7 +109,9 @@ class NumberReader:
         # Every marked cell is like 1,234. A thousands mark is likely only beside small whole numbers.
         mark = "," if "," in marked[0] else "."
         beside_whole = any(re.fullmatch(r"\s*-?\d{1,3}\s*", cell) for cell in sample)
-        if (mark == "." and self.delimiter != ";") or (self.delimiter == ";" and not beside_whole):
+        beside_hundreds = any(re.fullmatch(r"\s*-?[1-9]\d\d\s*", cell) for cell in sample)
+        points_may_group = self.delimiter == ";" or (self.delimiter != "," and beside_hundreds)
+        if (mark == "." and not points_may_group) or (self.delimiter == ";" and not beside_whole):
             return mark
         raise AmbiguousColumnError(
             f"{shown(marked[0])} in column {shown(self.name)} may have a decimal mark or a thousands mark. "
