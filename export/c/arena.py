@@ -37,7 +37,7 @@ def graph_of(flatbuffer: bytes) -> Any:
 
 
 def _buffers(graph: Any) -> list[_Buffer]:
-    first, last = dict.fromkeys(graph.inputs, 0), {}
+    first, last = dict.fromkeys(graph.inputs, 0), dict.fromkeys(graph.inputs, 0)
     for step, operator in enumerate(graph.operators):
         first |= dict.fromkeys(operator.outputs, step)
         last |= dict.fromkeys([*operator.inputs, *operator.outputs], step)

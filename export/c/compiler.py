@@ -42,7 +42,7 @@ class Program:
         with np.errstate(over="ignore"):
             np.asarray(rows).astype(self._dtype).tofile(given)
         run_tool([str(self._path), given.name, results.name], self._path.parent, "the compiled export failed")
-        table = np.fromfile(results, self._dtype).reshape(len(rows), 1 + self._n_outputs)
+        table: Array = np.fromfile(results, self._dtype).reshape(len(rows), 1 + self._n_outputs)
         return table[:, 1:].astype(np.float64), table[:, 0].astype(int)
 
     def selftest_failures(self) -> int:

@@ -65,4 +65,4 @@ def _rows(core: RationalCore) -> Array:
     mantissa = _FULL * core.c / np.abs(core.c).max(axis=1, keepdims=True) * turn.prod(axis=1, keepdims=True)
     c = mantissa * 2 ** (31 + exponent - np.ceil(exponent))[:, None]
     pairs = [np.stack(pair, axis=2).reshape(core.hidden, -1) for pair in ((slope, shift), (c.real, c.imag))]
-    return np.rint(np.column_stack([np.ceil(exponent) + 1, *pairs])).astype(np.int64)
+    return np.asarray(np.rint(np.column_stack([np.ceil(exponent) + 1, *pairs])), np.int64)
