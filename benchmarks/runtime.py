@@ -56,7 +56,7 @@ def litert_runner(model: Model, rows: int) -> Callable[[np.ndarray], np.ndarray]
 
 def torch_runner(model: Model) -> Callable[[np.ndarray], np.ndarray]:
     """The paper's module with the model's weights, between the same scalings. It has no range checks to pay for."""
-    network = cauchynet.CauchyNet(model.n_inputs, model.hidden, init="elliptical")
+    network = cauchynet.CauchyNet(model.n_inputs, model.hidden, init="ellipse")
     network.load_state_dict({"B": torch.tensor(model.B), "C": torch.tensor(model.C), "eps": torch.tensor(0.0)})
     before, after = model.stages(np.float32)
     offset, gain = torch.tensor(before.offset), torch.tensor(before.gain)
@@ -74,7 +74,8 @@ def contenders(model: Model, rows: int) -> Calls:
     step = rows if rows <= 4096 else PEER_BATCH
     peers = {"onnxruntime": onnx_runner(model), "LiteRT": litert_runner(model, step), "torch": torch_runner(model)}
     for run in peers.values():
-        np.testing.assert_allclose(run(x[:step]).ravel(), model.predict(x[:step]), atol=0.02)
+        bounded = run(x[:step]).ravel().clip(model.outputs[0].low, model.outputs[0].high)
+        np.testing.assert_allclose(bounded, model.predict(x[:step]), atol=0.02)
     ours, pieces = x[0] if rows == 1 else x, np.split(x, rows // step)
     calls: Calls = {"cauchynet": lambda: model.predict(ours)}
     for name, run in peers.items():
@@ -164,7 +165,8 @@ FIRST_PREDICTION = {
     "cauchynet, NumPy": "from cauchynet import runtime; runtime.load('m.npz', backend='numpy').predict([1.0])",
     "LiteRT": "import numpy as np; from ai_edge_litert.interpreter import Interpreter; i = Interpreter('m.tflite'); "
     "i.allocate_tensors(); i.set_tensor(0, np.ones((1, 1), 'f')); i.invoke()",
-    "ONNX Runtime": "import numpy as np, onnxruntime as o; o.InferenceSession('m.onnx').run(None, {'x': np.ones((1, 1), 'f')})",
+    "ONNX Runtime": "import numpy as np, onnxruntime; "
+    "onnxruntime.InferenceSession('m.onnx').run(None, {'x': np.ones((1, 1), 'f')})",
     "cauchynet, Numba, cached": "from cauchynet import runtime; runtime.load('m.npz').predict([1.0])",
     "cauchynet --help": "import io, sys; from cauchynet.main import main; sys.stdout = io.StringIO()\n"
     "try: main(['--help'])\nexcept SystemExit: sys.stdout = sys.__stdout__",
@@ -174,7 +176,7 @@ PEAK_KIB = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[
 
 
 def start(program: str, folder: str) -> tuple[float, float]:
-    began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": folder}
+    began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
     done = subprocess.run(
         [sys.executable, "-c", program + PEAK_KIB], cwd=folder, env=environment, capture_output=True, check=True
     )

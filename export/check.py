@@ -9,6 +9,7 @@ import numpy as np
 
 from cauchynet.export.request import is_mostly_offset
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
+from cauchynet.runtime.figures import rounded_up
 from cauchynet.runtime.ops import Array
 
 DEFAULT_SHARE = 1e-5  # of each output's range, where the user set no limit
@@ -39,11 +40,13 @@ class Checked:
         kind = " (relative)" if self.relative else ""
         lines = [f"Checked with {engine} on {self.rows:,} rows against the float64 model:"]
         for j, name in enumerate(self.names):
-            line = f"  {name}: differs by at most {self.deviation[j]:.3g}{kind}"
+            line = f"  {name}: differs by at most {rounded_up(self.deviation[j])}{kind}"
             if self.spent:
-                line += f", so its error is at most {self.spent + self.deviation[j]:.3g}"
+                line += f", so its error is at most {rounded_up(self.spent + self.deviation[j])}"
             line += f"; limit {self.spent + self.allowed[j]:.3g}"
-            lines.append(line + ("" if self.bound is None else f"; proven bound in float32 {self.bound[j]:.3g}"))
+            lines.append(
+                line + ("" if self.bound is None else f"; proven bound in float32 {rounded_up(self.bound[j])}")
+            )
         return lines
 
 
@@ -55,7 +58,7 @@ def check_export(model: Model, run: Run, max_error: float | None = None, *, floa
     """
     checked = measure_export(model, run, max_error, floating=floating)
     if not checked.passed:
-        raise CauchyNetError(_past_limit(model, checked, floating))
+        raise CauchyNetError(_past_limit(model, checked))
     if floating:
         _check_input_digits(model, checked)
     _check_contract(model, run, checked, floating)
@@ -94,7 +97,7 @@ def require_float32(model: Model) -> None:
     if not model.core.fits_float32:
         raise CauchyNetError(
             "this model's products can overflow float32, however they are scaled: its poles lie too near the inputs' "
-            'range. Fit with the default method or init="elliptical", give a --range clear of the poles, or use '
+            'range. Fit with the default method or init="ellipse", give a --range clear of the poles, or use '
             "--to npz, which runs it in float64"
         )
     if not model.fits_float32:
@@ -115,7 +118,7 @@ def probe_rows(model: Model, count: int = PROBE_ROWS) -> Array:
         near = np.clip(poles.real, -1, 1)
         reach = np.minimum(np.abs(poles - near), 1)
         parts.append(np.clip(near + reach * rng.uniform(-1, 1, near.shape), -1, 1))
-    z = np.vstack(parts)
+    z: Array = np.vstack(parts)
     return np.stack([np.clip(c.from_unit(z[:, i]), c.low, c.high) for i, c in enumerate(model.inputs)], axis=1)
 
 
@@ -147,23 +150,19 @@ def _float32_bound(model: Model) -> Array | None:
     return bound if np.isfinite(bound).all() else None
 
 
-def _past_limit(model: Model, checked: Checked, floating: bool) -> str:
+def _past_limit(model: Model, checked: Checked) -> str:
     j = int(np.argmax(checked.deviation - checked.allowed))
     own = f", whose own error is {checked.spent:.3g}," if checked.spent else ""
     ways = []
-    if floating and is_mostly_offset(model.outputs[j]):
-        ways.append("--subtract-offset keeps the digits that float32 spends on the output's offset")
+    if any(map(is_mostly_offset, (*model.inputs, model.outputs[j]))):
+        ways.append("--subtract-offset keeps the digits that a column's offset now takes")
     if np.isfinite(worst := checked.deviation.max()):
-        ways.append(f"--max-error {_rounded_up(checked.spent + worst)} accepts it")
+        ways.append(f"--max-error {rounded_up(checked.spent + worst)} accepts it")
     ways.append("--to npz runs it in float64")
     return (
         f"the export of {checked.names[j]!r} differs from the float64 model{own} by {checked.deviation[j]:.3g}, which "
         f"is past the limit of {checked.spent + checked.allowed[j]:.3g}. Nothing was written: {'; '.join(ways)}"
     )
-
-
-def _rounded_up(value: float) -> str:
-    return f"{value * 1.006:.3g}"
 
 
 def _check_input_digits(model: Model, checked: Checked) -> None:
@@ -178,7 +177,7 @@ def _check_input_digits(model: Model, checked: Checked) -> None:
         raise CauchyNetError(
             f"a float32 input cannot hold the digits that this model needs ({steps}), which moves the result by up "
             f"to {lost.max():.3g}. Nothing was written: --subtract-offset exports a model that takes the difference "
-            f"from a round number; --max-error {_rounded_up(checked.spent + (checked.deviation + lost).max())} "
+            f"from a round number; --max-error {rounded_up(checked.spent + (checked.deviation + lost).max())} "
             "accepts the loss"
         )
 

@@ -18,11 +18,12 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A float32 value in a graph. `shape` is for a batch of one row; its first axis grows with the batch."""
+    """A value in a graph. `shape` is for a batch of one row; its first axis grows with the batch."""
 
     graph: Graph
     index: int
     shape: Shape
+    boolean: bool = False  # else float32
 
     __array_ufunc__ = None  # so that `array * tensor` comes here, not to NumPy
 
@@ -71,12 +72,12 @@ class Graph(ABC):
         self.tensors: list[Tensor] = []
         self.input = self.tensor((1, width))
 
-    def tensor(self, shape: Shape) -> Tensor:
-        self.tensors.append(Tensor(self, len(self.tensors), shape))
+    def tensor(self, shape: Shape, boolean: bool = False) -> Tensor:
+        self.tensors.append(Tensor(self, len(self.tensors), shape, boolean))
         return self.tensors[-1]
 
-    def emit(self, op: str, inputs: Sequence[Value], shape: Shape, **options: Any) -> Tensor:
-        self.nodes.append(Node(op, inputs, [self.tensor(shape)], options))
+    def emit(self, op: str, inputs: Sequence[Value], shape: Shape, boolean: bool = False, **options: Any) -> Tensor:
+        self.nodes.append(Node(op, inputs, [self.tensor(shape, boolean)], options))
         return self.tensors[-1]
 
     def needed_nodes(self, outputs: Sequence[Tensor]) -> list[Node]:
@@ -121,8 +122,11 @@ class Graph(ABC):
         return self.minimum(self.maximum(x, low), high)
 
     def keep_nan(self, y: Value, x: Value) -> Value:
-        # 1 / (x^2 + 1) is finite for every x but NaN, infinity included, and zero times it keeps only NaN.
-        return y + self.matmul(1.0 / (x * x + 1.0), np.zeros((x.shape[-1], 1)))
+        # Both are finite for every x but NaN, infinity included. Arithmetic is the faster on LiteRT, but a
+        # division-free model must stay so.
+        divides = any(node.op == self.operators["div"] for node in self.nodes)
+        marks = 1.0 / (x * x + 1.0) if divides else self.nan_or_zero(x)
+        return y + self.matmul(marks, np.zeros((x.shape[-1], 1)))
 
     def outside(self, x: Value, low: ArrayLike, high: ArrayLike) -> Value:
         # Arithmetic, because comparisons would split the graph between LiteRT's fast and slow kernels.
@@ -163,6 +167,9 @@ class Graph(ABC):
 
     @abstractmethod
     def serialize(self, name: str, outputs: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes: ...
+
+    @abstractmethod
+    def nan_or_zero(self, x: Tensor) -> Tensor: ...
 
     @abstractmethod
     def max(self, x: Value) -> Value: ...

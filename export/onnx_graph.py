@@ -50,6 +50,9 @@ class OnnxGraph(Graph):
         self.nodes[-1] = replace(self.nodes[-1], inputs=operands)
         return result
 
+    def nan_or_zero(self, x: Tensor) -> Tensor:
+        return self.emit("Where", [self.emit("IsNaN", [x], x.shape, boolean=True), x, self.const([0])], x.shape)
+
     def max(self, x: Value) -> Value:
         return self.emit("ReduceMax", [x], (*x.shape[:-1], 1), axes=[0])
 

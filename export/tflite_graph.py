@@ -31,6 +31,10 @@ class TfliteGraph(Graph):
         name: name.upper() for name in ("add", "sub", "mul", "div", "abs", "sqrt", "log", "exp", "minimum", "maximum")
     }
 
+    def nan_or_zero(self, x: Tensor) -> Tensor:
+        is_nan = self.emit("NOT_EQUAL", [x, x], x.shape, boolean=True)
+        return self.emit("SELECT_V2", [is_nan, x, self.const([0])], x.shape)
+
     def max(self, x: Value) -> Value:
         return self.emit("REDUCE_MAX", [x, _integers([len(x.shape) - 1])], (*x.shape[:-1], 1), keepDims=True)
 
@@ -110,6 +114,7 @@ class _Writer:
             fields: dict[str, Any]
             if isinstance(value, Tensor):
                 fields = {"name": self.names.get(value.index, ""), "shapeSignature": [-1, *value.shape[1:]]}
+                fields["type"] = schema.TensorType.BOOL if value.boolean else schema.TensorType.FLOAT32
             else:
                 kind = schema.TensorType.INT32 if value.dtype.kind == "i" else schema.TensorType.FLOAT32
                 fields = {"name": "", "type": kind, "buffer": self.buffer(value.tobytes())}

@@ -68,8 +68,8 @@ class Model:
         if self.threads is not None and self.threads < 1:
             raise CauchyNetError(f"threads must be at least 1, not {self.threads}")
         if isinstance(self.core, RationalCore):
-            for column, clear in zip(self.inputs, self.core.magnitudes[0].all(axis=0), strict=True):
-                if column.hold and not clear:
+            for column, least in zip(self.inputs, self.core.magnitudes[0].T, strict=True):
+                if column.hold and not least.all():
                     raise CauchyNetError(f"the model has a pole on the range of {column.name!r}")
 
     @cached_property

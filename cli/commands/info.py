@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from cauchynet.runtime import Column, Model
+from cauchynet.runtime.figures import rounded_up
 from cauchynet.runtime.files import read
 
 
@@ -29,7 +30,7 @@ def describe(model: Model, poles: bool = False) -> list[str]:
         lines.append(f"Error budget: {model.max_error:g}{share}")
     if model.error_bound is not None:
         lines.append(
-            f"Largest error in float64: {model.error_bound:.3g}{share} ({'proven' if model.proven else 'measured'})"
+            f"Largest error in float64: {rounded_up(model.error_bound)}{share} ({'proven' if model.proven else 'measured'})"
         )
     if not model.fits_float32:
         lines.append("float32 cannot hold this model: it runs in float64, and exports only to npz.")

@@ -29,7 +29,7 @@ def compiled(model: Model) -> Callable[..., Any]:
     def evaluate(x: Any, out: Any) -> float:
         raise NotImplementedError("exists only in compiled code, through the overload below")
 
-    @overload(evaluate, strict=False)
+    @overload(evaluate, strict=False)  # type: ignore[untyped-decorator]
     def for_types(x: Any, out: Any) -> Any:
         is_row, has_out = isinstance(x, types.Array), isinstance(out, types.Array)
         if (x.ndim != 1 if is_row else m > 1) or (k > 1 and not has_out):

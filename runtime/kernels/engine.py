@@ -56,13 +56,13 @@ def _kernels(kind: str, precision: str) -> Kernels:
         plan = at_address(address, start_of(x))
         y = scratch(plan, 1)
         outside = one_row(core, plan, start_of(x), x.strides[0], y, np.intp(0))
-        return math.nan if outside and plan[WATCH_RANGE] else y[0]  # type: ignore[no-any-return]
+        return math.nan if outside and plan[WATCH_RANGE] else y[0]
 
     def packed(address: int, x: bytes) -> float:
         y = scratch(real(0), 1)
         plan = at_address(address, y)
         outside = one_row(core, plan, at_address(start_of(x), y), np.intp(size), y, np.intp(0))
-        return math.nan if outside and plan[WATCH_RANGE] else y[0]  # type: ignore[no-any-return]
+        return math.nan if outside and plan[WATCH_RANGE] else y[0]
 
     def table(address: int, x: Array, y: Array, y_step: int) -> bool:
         plan = at_address(address, start_of(x))

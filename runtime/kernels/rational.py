@@ -13,7 +13,8 @@ def pack_row(core: RationalCore, lanes: int) -> Array:
     """[groups], then for each group of units: (slope, shift, height) per input, (c_real, c_imag) per output."""
     units = _unit_table(core, lanes)
     groups = units.reshape(-1, lanes, units.shape[1]).transpose(0, 2, 1)
-    return np.r_[_header(lanes, len(groups)), groups.ravel(), core.bias]
+    header = np.r_[len(groups), np.zeros(lanes - 1)]  # a whole vector, to keep the rest aligned
+    return np.concatenate([header, groups.ravel(), core.bias])
 
 
 def pack_tile(core: RationalCore, lanes: int) -> Array:
@@ -23,11 +24,7 @@ def pack_tile(core: RationalCore, lanes: int) -> Array:
         units = np.vstack([units, np.tile([0, 1, 0, 0], (len(units) % 2, 1))])
     else:
         units = np.c_[_unit_table(core, 1), core.factors.plain]
-    return np.r_[len(units), core.bias, units.ravel()]
-
-
-def _header(lanes: int, count: int) -> Array:
-    return np.r_[count, np.zeros(lanes - 1)]  # a whole vector, to keep the rest aligned
+    return np.concatenate([[len(units)], core.bias, units.ravel()])
 
 
 def _unit_table(core: RationalCore, multiple: int) -> Array:

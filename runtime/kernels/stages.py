@@ -37,6 +37,7 @@ from .lanes import (
 if TYPE_CHECKING:
     from ..model import Model
 
+Stride = Any  # in bytes; pass a constant as np.intp, or Numba compiles a copy for its value
 INPUTS, OUTPUTS, ROW_PACK, TILE_PACK, WATCH_RANGE, HEADER = range(6)
 PER_INPUT, PER_OUTPUT = 8, 5
 FEW_ROWS = 4  # up to here, a row at a time beats a mostly empty tile
@@ -60,7 +61,7 @@ def make_plan(model: Model, dtype: np.dtype[Any]) -> Array:
 
 
 @inner
-def one_row(core: Any, plan: Pointer, x: Pointer, x_step: int, y: Pointer, y_step: int) -> bool:
+def one_row(core: Any, plan: Pointer, x: Pointer, x_step: Stride, y: Pointer, y_step: Stride) -> bool:
     """`core` is its module of kernels, and strides count bytes. Returns whether an input was out of range."""
     m, k, lanes = int(plan[INPUTS]), int(plan[OUTPUTS]), width(plan)
     z, t, stage = scratch(plan, m), scratch(plan, k * lanes), advance(plan, HEADER)

@@ -1,23 +1,10 @@
-import numpy as np
 import pytest
 
-from cauchynet.export import to_onnx, to_tflite
+from cauchynet.export import to_onnx, to_tflite, to_tflite_micro
 from cauchynet.export.graph_export import serialize
 from cauchynet.export.onnx_graph import OnnxGraph
 from cauchynet.export.tflite_graph import TfliteGraph
 from support.old_engines import OldEngines
-
-
-def run_micro(content, x, outputs=2):
-    from tflite_micro.python.tflite_micro import runtime
-
-    interpreter = runtime.Interpreter.from_bytes(content, arena_size=4 << 20)
-    rows = []
-    for row in x:
-        interpreter.set_input(row[None], 0)
-        interpreter.invoke()
-        rows.append([interpreter.get_output(i).copy() for i in range(outputs)])
-    return [np.concatenate(output) for output in zip(*rows, strict=True)]
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +25,7 @@ def on_every_engine(old_engines):
             "onnxruntime 1.15": old_engines.run(onnx, x),
             "LiteRT": to_tflite.load_engine(tflite)(x),
             "tflite-runtime 2.14": old_engines.run(tflite, x),
-            "TFLite Micro": run_micro(tflite, x),
+            "TFLite Micro": to_tflite_micro.load_engine(tflite)(x),
         }
 
     return run
