@@ -93,6 +93,16 @@ class Table:
         """A column as names of devices or series: its text, tidied, so that 007 stays 007. Empty where missing."""
         return _tidy(pa.array(self.text[name], pa.string()))
 
+    def select(self, names: Sequence[str]) -> Table:
+        """The table of these columns only."""
+        return replace(
+            self,
+            frame=self.frame[list(names)],
+            text=self.text[list(names)],
+            roles={name: self.roles[name] for name in names},
+            unreadable={name: mask for name, mask in self.unreadable.items() if name in names},
+        )
+
     def take(self, rows: Rows) -> Table:
         """The table of these rows only."""
         return replace(
