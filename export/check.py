@@ -132,7 +132,7 @@ def _spans(model: Model) -> Array:
     if not all(column.hold for column in model.outputs):
         y = model.evaluate(probe_rows(model))
     spans = np.ptp(y, axis=0)
-    return np.where(spans > 0, spans, np.abs(y).max(axis=0))
+    return np.asarray(np.where(spans > 0, spans, np.abs(y).max(axis=0)))
 
 
 def _deviation(actual: Array, expected: Array, relative: bool) -> Array:
