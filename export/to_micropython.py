@@ -14,7 +14,7 @@ import numpy as np
 from cauchynet.export.c.budget import Budget, worse_of
 from cauchynet.export.c.compiler import run_tool
 from cauchynet.export.c.describe import describe
-from cauchynet.export.c.float_stages import is_warped, whole_piece
+from cauchynet.export.c.float_stages import whole_piece
 from cauchynet.export.c.folder import write_folder
 from cauchynet.export.c.piece import render
 from cauchynet.export.c.selftest import Flag, vectors
@@ -51,7 +51,6 @@ def checked_source(model: Model, options: ExportOptions) -> tuple[str, list[str]
         piece=piece,
         flags=Flag,
         vectors=vectors(model, Budget.of(model, options.max_error)),
-        needs_math=is_warped(model),
     )
     draft = fill(description=[])
     run, engine = _in_single_precision(draft), "Python in 32-bit floats (micropython was not found)"

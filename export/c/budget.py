@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cauchynet.export.check import Run, measure_export
+from cauchynet.export.check import Run, allowed_deviation
 from cauchynet.runtime import Model
 from cauchynet.runtime.ops import Array
 
@@ -17,11 +17,8 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, max_error: float | None) -> Budget:
-        # Only the limit is wanted, so nothing is run.
-        checked = measure_export(
-            model, lambda x: (np.zeros((len(x), model.n_outputs)), np.zeros(len(x))), max_error, floating=False
-        )
-        return cls(np.maximum(checked.allowed, 0), checked.relative)
+        allowed, relative = allowed_deviation(model, max_error)
+        return cls(np.maximum(allowed, 0), relative)
 
     def at(self, y: Array) -> Array:
         """The allowed difference, in raw units, at the results y [n, k]."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cauchynet.export.c.piece import Piece, Table, core_piece, render, total
 from cauchynet.export.c.rational import raw_piece
 from cauchynet.export.c.text import FLOAT32_MAX
+from cauchynet.export.c.warps import warp_helpers
 from cauchynet.export.check import FLOAT32_EPSILON, require_float32
 from cauchynet.runtime import Model
 
@@ -46,14 +48,11 @@ def whole_piece(model: Model, name: str, target: str = "float") -> Piece:
     raw = raw_piece(model, name) if (model.kind, target, model.proven) == ("rational", "float", False) else None
     core = raw or core_piece(model if model.proven else _on_rounded_scales(model), name, target)
     stages = _stages(model, scaled=raw is None)
-    body = render(_TEMPLATES[target], name, stages=stages, core=core)
-    return Piece(
-        core.method, body, [stages.inputs, *core.tables], core.helpers, total(core.operations, stages.operations)
-    )
-
-
-def is_warped(model: Model) -> bool:
-    return any(column.log_gain for column in (*model.inputs, *model.outputs))
+    body = render(_TEMPLATES[target], name, stages=stages, core=core, ln2=math.log(2))
+    operations, helpers = total(core.operations, stages.operations), core.helpers
+    if target == "float":
+        helpers = warp_helpers(name, "logarithm" in operations, "exponential" in operations) + helpers
+    return Piece(core.method, body, [stages.inputs, *core.tables], helpers, operations)
 
 
 def _on_rounded_scales(model: Model) -> Model:
@@ -75,11 +74,13 @@ def _stages(model: Model, scaled: bool) -> Stages:
     constants = np.stack([*limits, *[before.offset, before.gain * varies] * scaled, *[shift] * shifted], axis=1)
     comment = "low, high, offset and gain" if scaled else "low and high"
     comment += ", and what rounding took from the offset" * shifted
-    outputs = np.clip(np.stack(after, axis=1), -FLOAT32_MAX, FLOAT32_MAX).tolist()
+    # The warps' gains stay exact until C has changed their base.
+    exact = after._replace(exp_gain=model.stages()[1].exp_gain)
+    outputs = np.clip(np.stack(exact, axis=1), -FLOAT32_MAX, FLOAT32_MAX).tolist()
     return Stages(
         inputs=Table("inputs", f"Each input's {comment}.", constants),
         scaled=scaled,
         shifted=shifted,
-        warps=[(i, float(before.shift[i]), gain) for i, gain in enumerate(before.log_gain.tolist()) if gain],
+        warps=[(i, float(before.shift[i]), c.log_gain) for i, c in enumerate(model.inputs) if c.log_gain],
         outputs=[Output(column.hold, *row) for column, row in zip(model.outputs, outputs, strict=True)],
     )

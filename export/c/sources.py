@@ -49,12 +49,11 @@ class Sources:
         fill = partial(
             render, name=self.name, model=model, function=self.function, c_type=self.c_type, formats=self.formats
         )
-        needs_libm = not self.formats and float_stages.is_warped(model)
         description = describe(model, self.checked, self.piece, self.formats)
         table = vectors(model, self.budget, self.formats)
         return {
-            f"{self.name}.h": fill("model.h.j2", description=description, flags=Flag, needs_libm=needs_libm),
-            f"{self.name}.c": fill("model.c.j2", piece=self.piece, vectors=table, needs_libm=needs_libm),
+            f"{self.name}.h": fill("model.h.j2", description=description, flags=Flag),
+            f"{self.name}.c": fill("model.c.j2", piece=self.piece, vectors=table),
         }
 
     def run(self, program: Program, x: Array) -> tuple[Array, Array]:

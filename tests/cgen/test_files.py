@@ -71,9 +71,7 @@ def test_models_link_together_with_no_state_and_drop_their_self_tests(every_form
     run("./main", cwd=tmp_path)
     assert not re.search("selftest|vectors", run("nm", "main", cwd=tmp_path))
     assert set(re.findall(r" (\w) \w+", run("nm", "--defined-only", *objects, cwd=tmp_path))) <= set("Ttr")
-    needed = {path.stem: run("nm", "-uj", path, cwd=tmp_path).split() for path in objects}
-    needed = {name: [symbol for symbol in symbols if symbol[0] != "_"] for name, symbols in needed.items()}
-    assert needed == {"many": ["expf", "logf"], "many_fixed": [], "one": [], "one_fixed": []}
+    assert not re.search(r" U [a-z]", run("nm", *objects, cwd=tmp_path))  # the compiler's own helpers start with _
 
 
 @pytest.mark.parametrize("to", ["c", "arduino", "micropython", "tflite-micro"])

@@ -4,11 +4,14 @@ import re
 import numpy as np
 import pytest
 
+from cauchynet.export.c.compiler import compiled
+from cauchynet.export.c.piece import render
 from cauchynet.export.c.sources import check, generate
 from cauchynet.export.c.text import literal
+from cauchynet.export.c.warps import warp_helpers
 from cauchynet.export.script import export_model
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
-from support.c_code import program_of, spans
+from support.c_code import SANITIZE, program_of, spans
 from support.models import paper_formula, random_core, random_model, random_rows
 
 
@@ -138,3 +141,18 @@ def test_literals_read_back_exactly():
         text = literal(value)
         assert re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[+-]\d+)f", text)
         assert np.float32(text[:-1]) == np.float32(value)
+
+
+@pytest.mark.parametrize("fast", [0, 1])
+def test_the_warps_functions_are_as_good_as_float32(fast):
+    helpers = render("float_arithmetic.c.j2", "m") + warp_helpers("m", log=True, exp=True)
+    call = "int f(const float *x, float *y) { y[0] = m_log2(x[0]); y[1] = m_exp2(x[1]); return 0; }"
+    powers = np.r_[np.linspace(-126, 127, 20001), np.linspace(-1, 1, 20001), -1e30, np.inf].astype(np.float32)
+    held = np.clip(powers.astype(np.float64), -126, 127)
+    x = np.c_[np.exp2(held).astype(np.float32), powers].astype(np.float64)
+    files, flags = {"m.c": f"#include <stdint.h>\n{helpers}{call}"}, [*SANITIZE, f"-DM_FAST_MULTIPLY={fast}"]
+    with compiled(["gcc"], files, "f", 2, 2, flags=flags) as program:
+        log, exp = program(x)[0].T
+    epsilon = np.finfo(np.float32).eps
+    np.testing.assert_allclose(log, np.log2(x[:, 0]), rtol=2 * epsilon)
+    np.testing.assert_allclose(exp, np.exp2(held), rtol=2 * epsilon)
