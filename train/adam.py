@@ -27,6 +27,8 @@ class AdamRecipe:
     Inputs are scaled into [-1, 1], where ``radii`` applies, and the target into [0, 1], where the losses are measured.
     ``init="auto"`` is the ellipse up to three inputs. Beyond that the paper's products span too many decades to train,
     so it is ``"distant"``: the same network, trained as ``c / prod(1 + w z)`` from small ``w``.
+    ``pole_spread`` and ``coefficient_spread`` replace the Xavier start's standard deviation; ``average_units`` divides
+    the output by the width, and ``max_gradient_norm`` clips each step's gradient, both as the authors' code does.
     ``validation`` is a pair ``(X, y)``; with it, the epoch with the lowest validation loss is the one returned.
     """
 
@@ -39,6 +41,10 @@ class AdamRecipe:
     imaginary_penalty: float = 0.1
     init: Literal["auto", "xavier", "ellipse", "distant"] = "auto"
     radii: tuple[float, float] = DEFAULT_RADII
+    pole_spread: float | None = None
+    coefficient_spread: float | None = None
+    average_units: bool = False
+    max_gradient_norm: float | None = None
     freeze_poles: bool = False
     device: str = "cpu"
     validation: tuple[object, object] | None = None
@@ -52,8 +58,8 @@ class AdamRecipe:
 class Weights:
     """The poles and coefficients as views of one real vector, so that an Adam step is a handful of operations."""
 
-    def __init__(self, poles: Tensor, coefficients: Tensor, distant: bool) -> None:
-        self.distant = distant
+    def __init__(self, poles: Tensor, coefficients: Tensor, distant: bool, gain: float) -> None:
+        self.distant, self.gain = distant, gain
         packed = torch.cat([poles.flatten(), coefficients.flatten()])
         gradient = torch.zeros_like(packed)
         self.vector, self.gradient = torch.view_as_real(packed), torch.view_as_real(gradient)
@@ -70,7 +76,7 @@ class Weights:
     def squared_error(self, z: Tensor, y: Tensor) -> float:
         rows = max(1, 2**20 // self.poles.numel())
         outputs = [reciprocal_product(self.factors(block)) @ self.coefficients for block in z.split(rows)]
-        return float((torch.cat(outputs).real - y).square().mean())
+        return float((torch.cat(outputs).real * self.gain - y.real).square().mean())
 
     def differentiate(self, z: Tensor, y: Tensor, emphasis: Tensor, with_poles: bool) -> None:
         """Fill in the gradient of ``mean(emphasis * parts(o - y)^2)``, the parts being the real and imaginary ones.
@@ -79,8 +85,9 @@ class Weights:
         """
         factors = self.factors(z)
         units = reciprocal_product(factors)
-        g = (units @ self.coefficients).sub_(y)
-        torch.view_as_real(g).mul_(emphasis).mul_(2 / g.numel())
+        scale = 2 * self.gain / y.numel()
+        g = torch.addmm(y, units, self.coefficients, beta=-scale, alpha=scale * self.gain)
+        torch.view_as_real(g).mul_(emphasis)
         torch.mm(units.mH, g, out=self.by_coefficients)
         if with_poles:
             terms = (g.conj() @ self.coefficients.T).mul_(units).unsqueeze(2)
@@ -94,7 +101,7 @@ class Weights:
         poles, c = (tensor.cpu().numpy().astype(np.complex128) for tensor in (self.poles, self.coefficients))
         w = poles * self.slope_scale if self.distant else 1 / poles
         c = c if self.distant else c * w.prod(axis=1, keepdims=True)
-        return RationalCore(w, 2 * c, np.full(c.shape[1], -1.0))
+        return RationalCore(w, 2 * self.gain * c, np.full(c.shape[1], -1.0))
 
 
 def train_adam(
@@ -144,11 +151,13 @@ class _Adam:
         first = weights.poles.numel() if recipe.freeze_poles else 0
         self.vector, self.gradient = weights.vector[first:], weights.gradient[first:]
         self.mean, self.mean_square = torch.zeros_like(self.vector), torch.zeros_like(self.vector)
-        self.weight_decay = recipe.weight_decay
+        self.weight_decay, self.max_norm = recipe.weight_decay, recipe.max_gradient_norm
         self.steps = 0
 
     def step(self, learning_rate: float) -> None:
         self.steps += 1
+        if self.max_norm is not None and (norm := float(torch.linalg.vector_norm(self.gradient))) > self.max_norm:
+            self.gradient.mul_(self.max_norm / norm)
         gradient = self.gradient.add(self.vector, alpha=self.weight_decay)
         self.mean.lerp_(gradient, 1 - MOMENTUM)
         self.mean_square.lerp_(gradient.square_(), 1 - SQUARE_MOMENTUM)
@@ -169,13 +178,17 @@ def _starting_weights(
     else:
         network = CauchyNet(inputs, hidden, outputs, init=init, radii=recipe.radii, generator=generator)
         poles, coefficients = network.B.detach() + network.eps, network.C.detach()
+    if recipe.pole_spread is not None:
+        poles = complex_normal((hidden, inputs), recipe.pole_spread, generator)
+    if recipe.coefficient_spread is not None:
+        coefficients = complex_normal((hidden, outputs), recipe.coefficient_spread, generator)
     try:
         poles, coefficients = (tensor.to(recipe.device, torch.complex64) for tensor in (poles, coefficients))
     except (RuntimeError, AssertionError) as error:  # torch asserts when it was built without the device
         raise CauchyNetError(f"cannot train on device {recipe.device!r}: {str(error).splitlines()[0]}") from error
-    return Weights(poles, coefficients, distant=init == "distant")
+    return Weights(poles, coefficients, distant=init == "distant", gain=1 / hidden if recipe.average_units else 1.0)
 
 
 def _on_device(z: Floats, y: Floats, device: str) -> tuple[Tensor, Tensor]:
     inputs = torch.tensor(z[:, None, :], dtype=torch.complex64, device=device)
-    return inputs, torch.tensor((y + 1) / 2, dtype=torch.float32, device=device)
+    return inputs, torch.tensor((y + 1) / 2, dtype=torch.complex64, device=device)

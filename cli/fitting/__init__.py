@@ -1,0 +1,1 @@
+"""What `cauchynet fit` does between reading the table and saving the model."""

@@ -1,0 +1,108 @@
+"""The fit for ``max_error``: the smallest model whose largest error meets it, with room left for float32."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cauchynet.runtime import Model
+from cauchynet.train.lm.candidate import Candidate, Floats, Rows
+from cauchynet.train.lm.engine import NOISE_FLOOR
+from cauchynet.train.lm.guard import strays
+from cauchynet.train.lm.minimax import largest_error, levelled, narrowest_within
+from cauchynet.train.lm.search import Goal, Search
+from cauchynet.train.lm.thinning import CURVE_ROWS, SURFACE_ROWS
+from cauchynet.train.ranges import float32_error
+from cauchynet.train.samples import Samples
+from cauchynet.train.selection import Settings, Solution, best_view, guarded, is_flat, widest
+from cauchynet.train.views import GRID, View, plain_view, warped_views
+
+FLOAT32_SAFETY = 2.0  # other engines round differently from the one that was measured
+MOST_ROOM = 0.5  # of the budget; an error so near float32's own is met in float64 alone
+MOST_EXCHANGES = 6
+FINEST_FLOOR = 1e-10**2
+
+
+def fit_within(samples: Samples, max_error: float, settings: Settings) -> Solution:
+    """The narrowest fit that meets ``max_error`` on every row or, if there is none, the one that comes nearest."""
+    samples = replace(samples, weight=np.ones(len(samples)))  # a largest error knows no weights
+    plain = plain_view(samples)
+    if is_flat(plain):
+        search = Search(plain.rows, Goal(0), np.random.default_rng(settings.seed))
+        return Solution(plain, search, [_middle(plain.rows, search.best)])
+    if (max_error / plain.error_scale).min() < 1e3 * GRID:
+        plain = replace(plain, grid=2.0**-50)
+    # A warp of the target would only move the largest absolute error to where the target is large.
+    views = [plain, *(warped_views(plain, with_targets=samples.relative) if settings.warp else [])]
+    view, search = best_view(views, lambda view: _begun(view, max_error, settings))
+    return _meet(view, search, max_error)
+
+
+def room_for_float32(model: Model, max_error: float) -> float:
+    room = FLOAT32_SAFETY * float(float32_error(model).max())
+    return room if room < MOST_ROOM * max_error else 0.0
+
+
+def _budget_rows(view: View, max_error: float) -> tuple[Rows, float]:
+    """Rows whose weighted residuals meet the budget when they are within the returned limit."""
+    root = view.error_scale / max_error
+    limit = float(1 / root.max() / np.sqrt(((root / root.max()) ** 2).mean()))
+    weight = ((root * limit) ** 2).astype(np.float32).astype(float)
+    return Rows(view.rows.z, view.rows.y, np.maximum(weight, 1e-30)), float(np.float32(limit))
+
+
+def _begun(view: View, max_error: float, settings: Settings) -> Search:
+    rows, limit = _budget_rows(view, max_error)
+    most = CURVE_ROWS if rows.inputs == 1 else SURFACE_ROWS
+    rows = rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int))
+    goal = Goal(
+        widest(rows, settings),
+        error_share=0.001,
+        noise_floor=float(np.clip((limit / 30) ** 2, FINEST_FLOOR, NOISE_FLOOR)),
+        is_met=lambda candidate: largest_error(rows, candidate) < 0.9 * limit,
+        report=settings.report,
+    )
+    search = Search(rows, goal, np.random.default_rng(settings.seed))
+    search.begin()
+    return search
+
+
+def _meet(view: View, search: Search, max_error: float) -> Solution:
+    """Search on some of the rows, and add those of the others that err most, until none is past the budget."""
+    all_rows, limit = _budget_rows(view, max_error)
+    for _ in range(MOST_EXCHANGES):
+        search.finish()
+        winner = _narrowest(view, search, max_error, limit)
+        errors = _row_errors(all_rows, winner)
+        reached = largest_error(search.rows, winner)
+        missed = np.flatnonzero(errors > max(reached * 1.001, min(limit, reached * 1.02)))
+        if not len(missed):
+            break
+        extra = all_rows.take(missed[np.argsort(-errors[missed])[: len(search.rows) // 4]])
+        if reached > limit:  # the budget is lost already; all that is left to find is how near it can be
+            (winner,) = levelled(search.rows.joined(extra), [winner]) if winner.hidden else (winner,)
+            break
+        starts = [one for one in search.frontier.values() if winner.hidden <= one.hidden <= winner.hidden + 2]
+        search = Search(search.rows.joined(extra), replace(search.goal, is_met=search.goal.is_met), search.rng)
+        search.try_out([one for one in starts if one.hidden] or [search.fresh(1)])
+    return Solution(view, search, [winner if winner.hidden else _middle(all_rows, winner)])
+
+
+def _narrowest(view: View, search: Search, max_error: float, limit: float) -> Candidate:
+    def accepts(candidate: Candidate) -> bool:
+        candidate = candidate if candidate.hidden else _middle(search.rows, candidate)
+        share = largest_error(search.rows, candidate) / limit
+        if share > 1 or (search.is_curve and len(strays(search.rows, candidate))):
+            return False
+        return share + room_for_float32(view.model([candidate]), max_error) / max_error < 0.999
+
+    winner = narrowest_within(search, limit, accepts)
+    return guarded(search.rows, search, winner) if search.is_curve else winner
+
+
+def _row_errors(rows: Rows, candidate: Candidate) -> Floats:
+    return np.asarray((abs(rows.y - candidate.predict(rows.z)) * np.sqrt(rows.weight)).max(axis=0))
+
+
+def _middle(rows: Rows, flat: Candidate) -> Candidate:
+    """The constant with the least largest error."""
+    return replace(flat, bias=(rows.y.min(axis=1) + rows.y.max(axis=1)) / 2)

@@ -1,0 +1,214 @@
+"""``cauchynet.fit``: a table in, a model out."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from cauchynet.runtime import CauchyNetError, Model, RationalCore
+from cauchynet.train.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
+from cauchynet.train.budget import fit_within, room_for_float32
+from cauchynet.train.ranges import with_ranges
+from cauchynet.train.samples import Reading, Samples, read_samples
+from cauchynet.train.selection import Settings, fit_least_squares
+from cauchynet.train.validation import time_ranks, validation_notes
+from cauchynet.train.views import plain_view, scaled
+
+MAX_HIDDEN = 2048
+MOST_LISTED_OUTLIERS = 1000
+
+
+class UnreachableError(CauchyNetError):
+    """No model meets ``max_error``. ``reachable`` is the least budget that can be met."""
+
+    reachable: float
+
+
+def fit(
+    X: Any,
+    y: Any,
+    *,
+    hidden: int | None = None,
+    max_error: float | None = None,
+    max_params: int | None = None,
+    method: Literal["lm", "adam"] = "lm",
+    seed: int = 0,
+    sample_weight: Any = None,
+    relative: bool = False,
+    ordered: Any = False,
+    warp: bool = True,
+    validate: bool = True,
+    progress: bool = False,
+    recipe: AdamRecipe | Mapping[str, Any] | None = None,
+) -> Model:
+    """Fit the targets ``y``, ``(n,)`` or ``(n, k)``, on the inputs ``X``, ``(n,)`` or ``(n, m)``.
+
+    Arrays, lists, Series, DataFrames and dicts of columns will do. Rows with missing values are dropped.
+
+    hidden: exactly this many units. By default the width is chosen: the smallest among the most accurate.
+    max_error: return the smallest model whose largest error on the rows is at most this, or raise UnreachableError.
+    max_params: use no more parameters than this.
+    method: "lm" is Levenberg-Marquardt; "adam" is the paper's recipe, with the settings in ``recipe``.
+    sample_weight: one weight for each row's squared error. Rows of weight 0 are left out.
+    relative: measure every error, ``max_error`` included, as a share of the target.
+    ordered: validate on the latest rows. True if the rows are in time order, or else each row's time.
+    warp: allow a logarithmic scale for a skewed input or target, where it clearly wins.
+    validate: also fit without a fifth of the rows, and put the error on them in ``model.notes["validation"]``.
+        The returned model uses all the rows, and is the same either way.
+    progress: show a status line on standard error.
+    """
+    _check_options(hidden, max_error, max_params, method, seed, recipe)
+    reading = read_samples(X, y, sample_weight, relative)
+    ranks = time_ranks(ordered, len(reading.owner))
+    most_units = _most_units(reading.samples, hidden, max_params)
+    with _status_line(progress) as show, fitting_context():
+
+        def fit_to(samples: Samples, stage: str) -> Fitted:
+            settings = Settings(most_units, seed, warp, lambda text: show(f"{stage}: {text}"), hidden is None)
+            if method == "adam":
+                return _fit_adam(samples, hidden or min(most_units, DEFAULT_HIDDEN), _as_recipe(recipe), settings)
+            return _fit_lm(samples, hidden, max_error, settings)
+
+        fitted = fit_to(reading.samples, "fitting")
+        model = _with_errors(fitted, max_error, most_units)
+        notes = {"method": method, **_row_notes(reading, fitted.samples), **model.notes}
+        if validate:
+            notes["validation"] = validation_notes(
+                reading.samples, lambda samples: fit_to(samples, "validating").model, ranks, seed
+            )
+    return model.replace(notes=notes)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    samples: Samples  # those that were fitted, so without the outliers
+
+
+@contextmanager
+def fitting_context() -> Iterator[None]:
+    """No autograd, and no warnings from the trial steps that overflow and are then rejected."""
+    with torch.inference_mode(), np.errstate(all="ignore"):
+        yield
+
+
+def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, settings: Settings) -> Fitted:
+    solution = fit_least_squares(samples, settings) if max_error is None else fit_within(samples, max_error, settings)
+    model = solution.model()
+    ignored = [name for i, name in enumerate(samples.input_names) if i not in solution.view.active]
+    notes = {"sizes": solution.sizes(), "ignored_inputs": ignored, "needed_hidden": model.hidden}
+    assert isinstance(model.core, RationalCore)
+    return Fitted(model.replace(core=_widened(model.core, hidden or 0), notes=notes), solution.view.samples)
+
+
+def _widened(core: RationalCore, hidden: int) -> RationalCore:
+    """The same function with at least ``hidden`` units: more than the rows can support would only fit their noise."""
+    if hidden <= core.hidden:
+        return core
+    if not core.hidden:
+        return RationalCore(np.zeros((hidden, core.n_inputs)), np.zeros((hidden, core.n_outputs)), core.bias)
+    source = np.arange(hidden) % core.hidden
+    return RationalCore(core.w[source], (core.c / np.bincount(source)[:, None])[source], core.bias)
+
+
+def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Settings) -> Fitted:
+    view = plain_view(samples)
+    held = None
+    if recipe.validation is not None:
+        rows = read_samples(*recipe.validation).samples
+        if (rows.x.shape[1], rows.y.shape[1]) != (samples.x.shape[1], samples.y.shape[1]):
+            raise CauchyNetError("the recipe's validation rows must have the same columns as X and y")
+        held = scaled(view.inputs, rows.x), scaled(view.outputs, rows.y)
+    z, t = scaled(view.inputs, samples.x), scaled(view.outputs, samples.y)
+    core, losses = train_adam(z, t, view.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
+    model = Model(view.inputs, core, view.outputs, relative=samples.relative, notes={"losses": losses})
+    return Fitted(with_ranges(model, samples.x), samples)
+
+
+def _with_errors(fitted: Fitted, max_error: float | None, most_units: int) -> Model:
+    model, samples = fitted.model, fitted.samples
+    predictions = model.evaluate(samples.x)
+    scores = samples.scores(predictions)
+    largest = max(scores["max_error"])
+    if max_error is not None and largest > max_error:
+        raise _unreachable(fitted, samples.errors(predictions), max_error, is_capped=model.hidden >= most_units)
+    return model.replace(max_error=max_error, error_bound=largest, notes={"fitted": scores, **model.notes})
+
+
+def _unreachable(fitted: Fitted, errors: np.ndarray, max_error: float, is_capped: bool) -> UnreachableError:
+    largest = float(errors.max())
+    reachable = float(f"{1.03 * (largest + room_for_float32(fitted.model, largest)):.3g}")
+    worst = fitted.samples.first_row[errors.max(axis=1).argmax()] + 1
+    cause = "at the size allowed" if is_capped else "without chasing the noise in the data"
+    error = UnreachableError(
+        f"a largest error of {max_error:g} cannot be reached {cause}; {reachable:g} can, with "
+        f"{fitted.model.n_params} parameters (row {worst:,} errs most). Raise the limit, or fit without one"
+    )
+    error.reachable = reachable
+    return error
+
+
+def _row_notes(reading: Reading, fitted: Samples) -> dict[str, Any]:
+    is_used = reading.owner >= 0
+    outliers = np.flatnonzero(is_used & ~np.isin(reading.owner, fitted.first_row))
+    return {
+        "rows": int(is_used.sum()) - len(outliers),
+        "incomplete_rows": reading.incomplete,
+        "outlier_count": len(outliers),
+        "outliers": outliers[:MOST_LISTED_OUTLIERS].tolist(),
+    }
+
+
+def _check_options(hidden: Any, max_error: Any, max_params: Any, method: str, seed: Any, recipe: object) -> None:
+    for name, value, least in (("hidden", hidden, 1), ("max_params", max_params, 1), ("seed", seed, 0)):
+        if (value is not None or name == "seed") and not (isinstance(value, Integral) and int(value) >= least):
+            raise CauchyNetError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if hidden is not None and hidden > MAX_HIDDEN:
+        raise CauchyNetError(f"hidden is {hidden:,}; the limit is {MAX_HIDDEN:,}")
+    if max_error is not None and not (isinstance(max_error, Real) and 0 < float(max_error) < np.inf):
+        raise CauchyNetError(f"max_error must be a positive number, not {max_error!r}")
+    if method not in ("lm", "adam"):
+        raise CauchyNetError(f"method must be 'lm' or 'adam', not {method!r}")
+    if method == "adam" and max_error is not None:
+        raise CauchyNetError("method 'adam' cannot aim at a largest error; use the default method with max_error")
+    if method == "lm" and recipe is not None:
+        raise CauchyNetError("a recipe applies only to method 'adam'")
+
+
+def _most_units(samples: Samples, hidden: int | None, max_params: int | None) -> int:
+    if max_params is None:
+        return hidden or MAX_HIDDEN
+    each = 2 * (samples.x.shape[1] + samples.y.shape[1])
+    if max_params < each * (hidden or 1):
+        what = f"{hidden} units take" if hidden else "one unit takes"
+        raise CauchyNetError(f"max_params is {max_params}, but with these columns {what} {each * (hidden or 1)}")
+    return hidden or min(max_params // each, MAX_HIDDEN)
+
+
+def _as_recipe(recipe: AdamRecipe | Mapping[str, Any] | None) -> AdamRecipe:
+    if isinstance(recipe, AdamRecipe):
+        return recipe
+    names = [field.name for field in fields(AdamRecipe)]
+    if unknown := [name for name in recipe or {} if name not in names]:
+        raise CauchyNetError(f"the recipe has no setting {unknown[0]!r}; it has {', '.join(names)}")
+    return AdamRecipe(**(recipe or {}))
+
+
+@contextmanager
+def _status_line(is_shown: bool) -> Iterator[Callable[[str], None]]:
+    if not is_shown:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc="fitting", bar_format="{desc} [{elapsed}]", leave=False) as line:
+
+        def show(text: str) -> None:
+            line.set_description_str(text, refresh=False)
+            line.update()
+
+        yield show

@@ -1,0 +1,1 @@
+"""Levenberg-Marquardt fitting of Cauchy units, with priors tuned by the evidence."""

@@ -1,0 +1,68 @@
+"""Keep a curve of one input from spiking or overshooting between its rows."""
+
+import numpy as np
+
+from cauchynet.train.lm.candidate import Candidate, Floats, Indices, Rows
+from cauchynet.train.lm.engine import posterior_variance
+
+SLACK = 0.01  # half a percent of the target's range
+FRACTIONS = np.arange(1, 8) / 8
+
+
+def strays(rows: Rows, candidate: Candidate) -> Floats:
+    """The inputs between rows at which the curve goes further than its values at the rows give reason to.
+
+    In a gap it may pass its values at both ends only by as much as the slopes on either side lead to expect of a
+    turning point, unless the rows pin the curve down there: it is smooth across the gap, and the posterior is sure.
+    """
+    knots = np.unique(rows.z[0])
+    if not candidate.hidden:
+        return knots[:0]
+    widths, poles = np.diff(knots), -1 / (candidate.w[:, 0] + 1e-30)
+    beside_poles = (poles.real + np.outer([-1, 0, 1], poles.imag)).ravel()
+    # A gap much narrower than its distance from every pole cannot hide a feature.
+    open_gaps = np.flatnonzero(_distance(poles, knots[:-1] + widths / 2) < 4 * widths)
+    probes = np.r_[(knots[open_gaps, None] + widths[open_gaps, None] * FRACTIONS).ravel(), beside_poles]
+    probes = probes[(probes > knots[0]) & (probes < knots[-1])]
+    gap, fitted, values = (
+        np.searchsorted(knots, probes) - 1,
+        candidate.predict(knots[None]),
+        candidate.predict(probes[None]),
+    )
+    excess = np.maximum(values - _ceiling(fitted, widths, gap), -values - _ceiling(-fitted, widths, gap))
+    excess -= SLACK + np.sqrt(candidate.noise)[:, None] / 2
+    suspect = (excess > 0).any(axis=0)
+    if not suspect.any():
+        return knots[:0]
+    probes, gap, excess = probes[suspect], gap[suspect], excess[:, suspect]
+    is_smooth = _distance(poles, probes) > widths[gap] / 3
+    is_sure = (10 * np.sqrt(posterior_variance(rows, candidate, probes[None])) < excess + SLACK).all(axis=0)
+    return np.asarray(probes[~(is_smooth & is_sure)])
+
+
+def with_guides(rows: Rows, knots: Floats, values: Floats, places: Floats, weight: Floats) -> Rows:
+    """The rows and, at ``places``, rows of this ``weight (k,)`` on the monotone cubic through ``values`` at ``knots``."""
+    from scipy.interpolate import PchipInterpolator  # slow to import, and seldom needed
+
+    guides = PchipInterpolator(knots, values, axis=1)(places)
+    weights = np.repeat(weight[:, None], len(places), axis=1)
+    return Rows(np.hstack([rows.z, places[None]]), np.hstack([rows.y, guides]), np.hstack([rows.weight, weights]))
+
+
+def inside_gaps(knots: Floats, gaps: Indices, count: int) -> Floats:
+    return np.asarray((knots[gaps, None] + np.diff(knots)[gaps, None] * np.arange(1, count + 1) / (count + 1)).ravel())
+
+
+def _ceiling(fitted: Floats, widths: Floats, gap: Indices) -> Floats:
+    slopes = np.diff(fitted) / widths
+    # Beyond the ends nothing is known, so a slope there counts as a third of its neighbour's, reversed.
+    padded = np.hstack([-slopes[:, 1:2] / 3, slopes, -slopes[:, -2:-1] / 3]) if len(widths) > 1 else np.zeros((1, 3))
+    rise = np.maximum(np.minimum(padded[:, gap], -padded[:, gap + 2]), 0) * widths[gap] * 0.6
+    return np.asarray(np.maximum(fitted[:, gap], fitted[:, gap + 1]) + rise)
+
+
+def _distance(poles: np.ndarray, points: Floats) -> Floats:
+    nearest = np.full(len(points), np.inf)
+    for pole in poles:
+        np.minimum(nearest, abs(points - pole), out=nearest)
+    return nearest
