@@ -3,6 +3,8 @@
 An error made in step n of Clenshaw's or Horner's rule acts like a change to coefficient n. Since |T_n(z)| <= 1 and
 |z^n| <= 1, the result's error is at most the sum of the steps' errors. The bounds hold with or without fused
 multiply-adds, for any order of a step's additions, with rounded coefficients, and for a z that is off by 2 epsilon.
+They also hold where the even and odd terms are summed apart, in z^2 or T_2(z): half as many steps more than pay for
+the rounding of that variable.
 """
 
 from __future__ import annotations
@@ -32,8 +34,8 @@ def clenshaw_states(series: Array) -> Array:
 
 def clenshaw_rounding(series: Array, epsilon: float, squares: bool) -> Array:
     states = clenshaw_states(series)
-    # a_n is rounded three times, 2 z b_(n+1) three times and b_(n+2) twice; the last step has z in place of 2 z.
-    roundings = 3 * magnitudes(series) + 3 * states[..., 1:2].sum(axis=-1) + 8 * states[..., 2:].sum(axis=-1)
+    # a_n is rounded four times at most, 2 z b_(n+1) three times and b_(n+2) twice; the last step has z for 2 z.
+    roundings = 4 * magnitudes(series) + 3 * states[..., 1:2].sum(axis=-1) + 8 * states[..., 2:].sum(axis=-1)
     if squares:
         roundings += 3 * ((states[..., 1:] > 0) + states[..., 1:] ** 2).sum(axis=-1)
     return _with_input_error(series, epsilon / 2 * roundings, epsilon, np.maximum(states.max(axis=-1) * squares, 1))
@@ -42,7 +44,7 @@ def clenshaw_rounding(series: Array, epsilon: float, squares: bool) -> Array:
 def horner_rounding(series: Array, epsilon: float) -> Array:
     states = _tail_sums(np.abs(monomials(series)))
     conversion = np.abs(series) @ np.abs(_chebyshev_polynomials(series.shape[-1])).sum(axis=1)
-    error = epsilon * states.sum(axis=-1) + np.finfo(np.float64).eps * conversion
+    error = epsilon * (states.sum(axis=-1) + states[..., 0] / 2) + np.finfo(np.float64).eps * conversion
     return _with_input_error(series, error, epsilon, 1.0)
 
 

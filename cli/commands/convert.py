@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cauchynet.runtime.atomic import refuse_overwrite
+    from cauchynet.runtime.figures import rounded_up
     from cauchynet.runtime.files import check_model_path, read_model
     from cauchynet.train.approx import convert, summary
 
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     print(*table, "", sep="\n")
     print(f"The bound is the proven distance from {args.model}, in float64.", summary.float32_line(model))
     if source.error_bound is not None and not source.relative:
-        own, total = summary.rounded_up(source.error_bound), summary.rounded_up(source.error_bound + model.error_bound)
+        own, total = rounded_up(source.error_bound), rounded_up(source.error_bound + model.error_bound)
         print(
             f"With that model's own {'proven' if source.proven else 'measured'} error of {own}, the total is {total}."
         )

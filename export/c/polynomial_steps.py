@@ -1,7 +1,6 @@
 """Short series as straight-line C, which takes about half the instructions of a loop.
 
-An even or odd series takes half the steps again, as a series in w = z^2 (Horner) or w = T_2(z) (Clenshaw). Its
-rounding stays within the core's bound, since fewer steps outweigh the rounding of w.
+An even or odd series takes half the steps again, as a series in w = z^2 (Horner) or w = T_2(z) (Clenshaw).
 """
 
 from __future__ import annotations

@@ -11,18 +11,16 @@ from ..ops import Array
 from ..polynomial import PolynomialCore
 from .lanes import Pointer, advance, inner, load, splat, store, width
 
-UNITS, HORNER, COMPLEX, ZERO, HEADER = range(5)
+SINGLE, UNITS, HORNER, COMPLEX, ZERO, HEADER = range(6)
 
 
 def pack_row(core: PolynomialCore, lanes: int) -> Array:
-    """The header, the biases, then for each unit: its series, each as a degree and coefficients, and its c.
-
-    Complex numbers are stored as (real, imaginary).
-    """
-    numbers = [np.array([len(core.series), core.horner, core.is_complex, 0]), core.bias]
+    """The header, the biases, then for each unit its series and its c, with each real part before its imaginary."""
+    header = [core.direct and core.n_outputs == 1, len(core.series), core.horner, core.is_complex, 0]
+    numbers = [np.array(header), core.bias]
     for unit, degrees in enumerate(core.degrees):
         for i, degree in enumerate(degrees):
-            numbers += [np.array([degree]), core.coefficients[:, unit, i, : degree + 1].ravel("F")]
+            numbers += [_halves(part[: degree + 1]) for part in core.coefficients[:, unit, i]]
         numbers.append(core.c[unit].view(np.float64))
     return np.concatenate(numbers)
 
@@ -30,20 +28,46 @@ def pack_row(core: PolynomialCore, lanes: int) -> Array:
 pack_tile = pack_row
 
 
-@inner
-def _horner(a: Pointer, degree: int, z: Any, zero: Any) -> Any:
-    total = z * zero + a[degree]  # the product carries a NaN through a series of degree 0
-    for n in range(degree - 1, -1, -1):
-        total = z * total + a[n]
-    return total
+def _halves(a: Array) -> Array:
+    """The number of (even, odd) pairs of coefficients, whether each half needs summing, and the pairs."""
+    pairs = np.append(a, np.zeros(len(a) % 2)).reshape(-1, 2)
+    return np.append([len(pairs), pairs[1:, 0].any(), pairs[:, 1].any()], pairs)
 
 
 @inner
-def _clenshaw(a: Pointer, step: int, degree: int, z: Any, zero: Any) -> Any:
-    twice, later, total = z + z, zero, zero
-    for n in range(degree, 0, -1):
-        later, total = total, twice * total + (a[n * step] - later)
-    return z * total + (a[0] - later)
+def _horner(p: Pointer, z: Any, zero: Any) -> Any:
+    """The even and the odd terms make two chains that the processor runs side by side."""
+    last, a, w = int(p[0]) - 1, advance(p, 3), z * z
+    even, odd = zero + a[2 * last], zero + a[2 * last + 1]
+    for n in range(last - 1, -1, -1):
+        even, odd = w * even + a[2 * n], w * odd + a[2 * n + 1]
+    return z * odd + even
+
+
+@inner
+def _clenshaw(p: Pointer, z: Any, zero: Any) -> Any:
+    """T_2n(z) = T_n(w) for w = T_2(z), and T_(2n+1)(z) / z obeys the same recurrence from the start 1, 2 w - 1."""
+    last, a = int(p[0]) - 1, advance(p, 3)
+    w = (z + z) * z - 1
+    twice = w + w
+    total, later = _recur(a, last if p[1] else 0, twice, zero)
+    even = w * total + (a[0] - later)
+    total, later = _recur(advance(a, 1), last if p[2] else 0, twice, zero)
+    return z * (twice * total + (a[1] - later) - total) + even
+
+
+@inner
+def _recur(a: Pointer, last: int, twice: Any, zero: Any) -> tuple[Any, Any]:
+    """Clenshaw's b_1 and b_2 for every other coefficient."""
+    total, later = zero, zero
+    for n in range(last, 0, -1):
+        later, total = total, twice * total + (a[2 * n] - later)
+    return total, later
+
+
+@inner
+def _after(p: Pointer) -> Pointer:
+    return advance(p, 3 + 2 * int(p[0]))
 
 
 def _kernel(read: Callable[..., Any], write: Callable[..., Any], spread: Callable[..., Any]) -> Any:
@@ -51,21 +75,29 @@ def _kernel(read: Callable[..., Any], write: Callable[..., Any], spread: Callabl
 
     @inner
     def kernel(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
+        if pack[SINGLE]:
+            zero, p = spread(pack[ZERO]), advance(pack, HEADER + 1)
+            write(t, 0, _horner(p, read(z, 0), zero) if pack[HORNER] else _clenshaw(p, read(z, 0), zero))
+        else:
+            general(pack, m, k, z, t)
+
+    @inner
+    def general(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
         zero, p = spread(pack[ZERO]), advance(pack, HEADER + k)
         for j in range(k):
             write(t, j, spread(pack[HEADER + j]))
         for _ in range(int(pack[UNITS])):
             real, imag = zero, zero
             for i in range(m):
-                x, degree, a = read(z, i), int(p[0]), advance(p, 1)
+                x = read(z, i)
+                along, p = _horner(p, x, zero) if pack[HORNER] else _clenshaw(p, x, zero), _after(p)
                 if pack[COMPLEX]:
-                    along, across = _clenshaw(a, 2, degree, x, zero), _clenshaw(advance(a, 1), 2, degree, x, zero)
+                    across, p = _clenshaw(p, x, zero), _after(p)
                     if i:
                         along, across = real * along - imag * across, real * across + imag * along
-                    real, imag, p = along, across, advance(a, 2 * degree + 2)
+                    real, imag = along, across
                 else:
-                    along = _horner(a, degree, x, zero) if pack[HORNER] else _clenshaw(a, 1, degree, x, zero)
-                    real, p = real * along if i else along, advance(a, degree + 1)
+                    real = real * along if i else along
             for j in range(k):
                 if pack[COMPLEX]:
                     write(t, j, read(t, j) + real * p[0] - imag * p[1])

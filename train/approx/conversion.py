@@ -121,7 +121,7 @@ def _cheapest_degrees(factors: list[list[Factor]], weights: Floats) -> Floats:
     worth = np.log(np.maximum(weights[:, None] * tails * -np.expm1(-rates), 1e-300))
 
     def degrees(price: float) -> Floats:
-        return np.maximum(np.ceil((worth - price) / rates), 0)
+        return np.asarray(np.maximum(np.ceil((worth - price) / rates), 0))
 
     enough, too_few = -100.0, float(worth.max())
     for _ in range(50):

@@ -4,6 +4,7 @@ A unit's pole is cosh(exp(a) + ib), which is never on [-1, 1]. AAA suggests pole
 the coefficients solved exactly, and Lawson's reweighting turns the least squares into the least maximum.
 """
 
+import operator
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from cauchynet.train.approx.series import Floats
 Complexes = NDArray[np.complex128]
 
 MAX_UNITS = 64
-PATIENCE = 4  # widths tried in a row without halving the error
+PATIENCE = 4  # widths tried in a row without a real gain
 LAWSON_ROUNDS = 24
 
 
@@ -30,14 +31,22 @@ class Network:
     c: Complexes
     bias: float
     errors: Floats
+    rounding: float  # roughly what the arithmetic will add
 
     @property
     def w(self) -> Complexes:
-        return -1 / np.cosh(_exponents(self.angles))
+        return np.asarray(-1 / np.cosh(_exponents(self.angles)), np.complex128)
 
     @property
     def error(self) -> float:
         return float(np.abs(self.errors).max())
+
+    @property
+    def cost(self) -> float:
+        return self.error + self.rounding
+
+
+_COST = operator.attrgetter("cost")
 
 
 def networks(z: Floats, y: Floats, tolerance: float, rounding: float) -> Iterator[Network]:
@@ -45,23 +54,23 @@ def networks(z: Floats, y: Floats, tolerance: float, rounding: float) -> Iterato
 
     Coefficients are penalised by `rounding` times their size, so units do not cancel more than the arithmetic allows.
     """
-    degree = len(_aaa_poles(z, y, 2 * MAX_UNITS + 8, tolerance))
+    degree = len(_aaa_poles(z, y, 2 * MAX_UNITS, max(tolerance, 1e-13)))
     previous, mark, misses = None, np.inf, 0
     for units in range(max(1, degree // 2 - 1), MAX_UNITS + 1):
         problem = _Problem(z, y, np.full(len(z), len(z) ** -0.5), rounding)
-        network = min((problem.improve(start, 40) for start in _starts(z, y, units, previous)), key=lambda n: n.error)
-        if network.error < 8 * tolerance:
+        network = min((problem.improve(start, 30) for start in _starts(problem, units, previous)), key=_COST)
+        if tolerance / 4 < network.error < 6 * tolerance:
             network = _level(network, z, y, rounding)
         yield network
         previous = network
-        mark, misses = (network.error, 0) if network.error < mark / 2 else (mark, misses + 1)
+        mark, misses = (network.cost, 0) if network.cost < 0.7 * mark else (mark, misses + 1)
         if misses >= PATIENCE:
             return
 
 
 def _exponents(angles: Floats) -> Complexes:
     a, b = np.split(angles, 2)
-    return np.exp(np.clip(a, -20, 3)) + 1j * b
+    return np.asarray(np.exp(np.clip(a, -20, 3)) + 1j * b)
 
 
 def _angles(exponents: Complexes) -> Floats:
@@ -74,17 +83,17 @@ def _aaa_poles(z: Floats, y: Floats, degree: int, tolerance: float = 0.0) -> Com
         return np.asarray(AAA(z, y, rtol=tolerance, max_terms=degree + 1, clean_up=False).poles(), np.complex128)
 
 
-def _starts(z: Floats, y: Floats, units: int, previous: Network | None) -> Iterator[Floats]:
-    """Poles to start from: AAA's, the narrower network's and one more, and an even ring."""
-    ring = 1.0 / np.sqrt(units) + 1j * np.pi * (np.arange(units) + 0.5) / units
+def _starts(problem: "_Problem", units: int, previous: Network | None) -> Iterator[Floats]:
+    """Poles to start from: an even ring at its best height, AAA's, and the narrower network's with one more."""
+    z, turns = problem.z[:, 0], 1j * np.pi * (np.arange(units) + 0.5) / units
+    ring = min((height + turns for height in np.geomspace(1, 12, 8) / units), key=lambda r: problem.size(_angles(r)))
+    yield _angles(ring)
     for degree in (2 * units, 2 * units - 1):
-        found = _pair_up(_aaa_poles(z, y, degree))
-        yield _angles(np.concatenate([found, ring])[:units])
+        yield _angles(np.concatenate([_pair_up(_aaa_poles(z, problem.y, degree)), ring])[:units])
     if previous is not None:
         worst = np.arccos(z[np.argmax(np.abs(previous.errors))])
-        yield _angles(np.append(_exponents(previous.angles), 1 + 1j * np.clip(worst, 0.3, np.pi - 0.3)))
-    if units <= 12:
-        yield _angles(ring)
+        height = np.median(_exponents(previous.angles).real)
+        yield _angles(np.append(_exponents(previous.angles), height + 1j * np.clip(worst, 0.3, np.pi - 0.3)))
 
 
 def _pair_up(poles: Complexes) -> Complexes:
@@ -120,7 +129,7 @@ class _Problem:
         self.solution = np.linalg.solve(r, projected)
         real, imaginary = np.split(self.solution[:-1], 2)
         self.c = real + 1j * imaginary
-        self.misfit = self.q @ projected - wanted
+        self.misfit: Floats = self.q @ projected - wanted
 
     def _residuals(self, angles: Floats) -> Floats:
         self._solve(angles)
@@ -132,12 +141,16 @@ class _Problem:
         slopes = -self.weights * self.z * self.units**2 * (self.c * np.sinh(exponents) / self.poles**2)
         moved = np.zeros((len(self.q), len(angles)))
         moved[: len(self.z)] = np.hstack([slopes.real * exponents.real, -slopes.imag])
-        return moved - self.q @ (self.q.T @ moved)
+        return np.asarray(moved - self.q @ (self.q.T @ moved))
+
+    def size(self, angles: Floats) -> float:
+        return float(np.linalg.norm(self._residuals(angles)))
 
     def improve(self, start: Floats, steps: int) -> Network:
         angles = leastsq(self._residuals, start, Dfun=self._jacobian, full_output=True, ftol=1e-3, maxfev=steps)[0]
         self._solve(angles)
-        return Network(angles, self.c, float(self.solution[-1]), self.basis @ self.solution - self.y)
+        errors, rounding = self.basis @ self.solution - self.y, self.rounding * np.linalg.norm(self.solution)
+        return Network(angles, self.c, float(self.solution[-1]), errors, float(rounding))
 
 
 def _level(network: Network, z: Floats, y: Floats, rounding: float) -> Network:
@@ -149,5 +162,5 @@ def _level(network: Network, z: Floats, y: Floats, rounding: float) -> Network:
         emphasis *= np.abs(network.errors) / network.error + 1e-3
         emphasis = np.maximum(emphasis / emphasis.sum(), 1e-8)
         network = _Problem(z, y, np.sqrt(emphasis), rounding).improve(network.angles, 4)
-        best = min(best, network, key=lambda n: n.error)
+        best = min(best, network, key=_COST)
     return best

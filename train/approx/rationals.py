@@ -22,30 +22,33 @@ from cauchynet.train.approx.target import Target, chebyshev_points
 
 LONGEST_SERIES = 4096
 MAX_SAMPLES = 4000
-EXTRA_UNITS = 3  # the most that room for float32 may cost
 
 
 def rational_model(target: Target, column: Column, output: Column) -> Model:
     """The narrowest network found that meets the target's `max_error`, with room for float32 if that can be had."""
     tolerance, least = np.array([target.max_error]), math.inf
+    size = max(abs(output.low), abs(output.high))
+    if target.max_error < 4 * FLOAT64_EPSILON * size:
+        raise below_precision(target.max_error, 100 * FLOAT64_EPSILON * size)
     z = _samples(target)
     t = output.to_unit(target.values(z))
-    allows_float32 = target.max_error > 2 * FLOAT32_EPSILON * max(abs(output.low), abs(output.high))
+    steepest = float(np.abs(np.diff(t) / np.diff(z)).max()) * output_gain(output)
+    allows_float32 = target.max_error > 2 * FLOAT32_EPSILON * (size + steepest)  # y and z are rounded in any form
     best = None
-    for epsilon in (FLOAT32_EPSILON / 2, FLOAT64_EPSILON * 16)[not allows_float32 :]:
+    for epsilon in (FLOAT32_EPSILON * 2, FLOAT64_EPSILON * 16)[not allows_float32 :]:
         for model, error in _candidates(target, column, output, z, t, epsilon):
             least = min(least, error)
             if error <= target.max_error:
                 model = model.replace(error_bound=error)
                 room = float32_room(model, tolerance)[0]
-                if error + room <= target.max_error and (room or not allows_float32):
+                if not allows_float32 or (room and error + room <= target.max_error):
                     return model
                 best = best or model
-            if best and model.hidden >= best.hidden + EXTRA_UNITS:
+            if best and model.hidden >= 2 * best.hidden + 2:  # room for float32 is not worth more
                 break
         if best:
             return best
-    if least < 1e4 * FLOAT64_EPSILON * max(abs(output.low), abs(output.high)):
+    if least < 1e4 * FLOAT64_EPSILON * size:
         raise below_precision(target.max_error, least)
     raise CauchyNetError(
         f"no network of up to {MAX_UNITS} units was found within {target.max_error:g} of {target.name}; the best "
@@ -59,7 +62,7 @@ def _samples(target: Target) -> Floats:
     density = min(4, MAX_SAMPLES / sum(piece.degree + 1 for piece in pieces))
     counts = [max(int(density * piece.degree), 300 // len(pieces), 16) for piece in pieces]
     points = [chebyshev_points(count, piece.low, piece.high)[1:] for count, piece in zip(counts, pieces, strict=True)]
-    return np.sort(np.concatenate([*points, [1.0]]))
+    return np.unique(np.concatenate([*points, [1.0]]))
 
 
 def _candidates(

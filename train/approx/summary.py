@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cauchynet.runtime import Model
+from cauchynet.runtime.figures import rounded_up
 from cauchynet.runtime.polynomial import PolynomialCore
 from cauchynet.train.approx.budget import FLOAT32_EPSILON, float32_room
 from cauchynet.train.approx.proven import FormulaTarget
@@ -72,9 +73,3 @@ def float32_line(model: Model) -> str:
     if room.all() and model.error_bound + room.max() <= model.max_error:
         return "There is room for float32 rounding as measured, not as proven; each export measures its own error."
     return "float32 is too coarse for this tolerance: export with --to npz (float64), or with a larger --max-error."
-
-
-def rounded_up(bound: float) -> str:
-    """Three digits, never below the value: a printed bound must be true too."""
-    text = f"{bound:.3g}"
-    return text if float(text) >= bound else f"{bound + 10 ** (math.floor(math.log10(bound)) - 2) / 2:.3g}"
