@@ -55,7 +55,7 @@ class FilledTable:
             seed=args.seed,
         )
         if timeline is None and result.time is not None:
-            timeline = Timeline([str(result.time)], frame[result.time])
+            timeline = Timeline(table, [str(result.time)], frame[result.time], form="count")
         return cls(
             table, timeline, [name for name in targets if name not in (result.time, *result.coordinates)], result
         )
@@ -66,7 +66,8 @@ class FilledTable:
         if self.result.id is not None:  # a series never starts with a new row
             cells.loc[new, self.result.id] = cells[self.result.id].ffill()[new]
         if self.timeline is not None and new.any():
-            for name, values in self.timeline.spell(data[self.timeline.name][new]).items():
+            before = pd.Series(self.result.rows).mask(new).ffill()[new].to_numpy(np.int64)
+            for name, values in self.timeline.spell(data[self.timeline.name][new], like=before).items():
                 cells.loc[new, name] = spell_cells(values, self.table.decimal).to_numpy()
         cells = cells.fillna("")
         for name in self.targets:

@@ -123,10 +123,10 @@ def _calibration_curve(target: Floats, helpers: Floats) -> Floats | None:
     rows = rows[:: 1 + len(rows) // _CURVE_ROWS]
     if not inputs.size or len(rows) < 100 or not _is_curved(inputs[rows], target[rows]):
         return None
-    from cauchynet.train.fitting import fit  # torch takes seconds to import, and most tables never need it
+    from cauchynet.train.quick import fit_quickly  # torch takes seconds to import, and most tables never need it
 
     curve = np.full(len(target), np.nan)
-    curve[complete] = fit(inputs[rows], target[rows], hidden=_CURVE_UNITS).evaluate(inputs[complete])[:, 0]
+    curve[complete] = fit_quickly(inputs[rows], target[rows], _CURVE_UNITS).evaluate(inputs[complete])[:, 0]
     return curve
 
 

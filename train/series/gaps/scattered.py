@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 from scipy.spatial import KDTree, QhullError
@@ -76,9 +78,11 @@ def _guesses(
     queries = points[wanted]
     rows = _informative_rows(places, queries, rng)
     line = _piecewise_linear(places, heights, queries)
-    model = fit(places[rows], heights[rows], hidden=hidden)
+    model = fit(places[rows], heights[rows], hidden=hidden, validate=False)
+    # A hole may hide the surface's very peak, so the rows' own range must not bound the fill.
+    model = model.replace(outputs=[replace(column, hold=False) for column in model.outputs])
     spline = _spline(places, heights, queries, rows, line)
-    return np.stack([line, spline, model.evaluate(queries)[:, 0]]), model.hidden or None
+    return np.stack([line, spline, np.clip(model.evaluate(queries)[:, 0], -1, 2)]), model.hidden or None
 
 
 def _informative_rows(places: Floats, queries: Floats, rng: np.random.Generator) -> Indices:
