@@ -13,6 +13,7 @@ from cauchynet.device_tests import benchmark
 from cauchynet.export.script import export_model
 from support.arm_python import arm_python
 from support.models import random_model
+from support.old_engines import old_python
 
 FIGURES = ("p50_us", "p99_us", "worst_us", "rows_per_s", "start_s", "first_start_s", "peak_mib")
 QUICK = ("--seconds", "0.05")
@@ -61,6 +62,15 @@ def test_the_script_runs_on_an_emulated_raspberry_pi(device, architecture, machi
     assert (report["device"]["machine"], report["device"]["emulated"]) == (machine, True)
     assert [name for name, result in report["backends"].items() if "absent" not in result] == [measured]
     assert_measured(report["backends"][measured])
+
+
+def test_the_script_finds_the_old_engines(device):
+    for target in ("onnx", "tflite"):
+        export_model(random_model(4, 1), target, device / f"model.{target}")
+    results = json.loads(run_script(old_python(), device, "model.npz", "--json", *QUICK))["backends"]
+    for name in ("numpy", "onnxruntime", "tflite-runtime"):
+        assert_measured(results[name])
+    assert results["numba"] == results["litert"] == {"absent": "not installed"}
 
 
 def test_a_stale_graph_fails_and_gives_no_figures(device):
