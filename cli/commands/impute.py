@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--id", metavar="COL", help="the column that tells several series apart")
     parser.add_argument("--timezone", metavar="ZONE", help="the zone of local timestamps, such as Europe/Berlin")
     parser.add_argument(
-        "--season", type=_periods, metavar="24,168", help="periods in steps, or 'none' (default: found)"
+        "--season", type=periods, metavar="24,168", help="periods in steps, or 'none' (default: found)"
     )
     parser.add_argument("--coordinates", metavar="X,Y", help="the columns that place scattered points")
     parser.add_argument("--plot", metavar="PATH", help="draw the fills to a .png, .svg or .pdf file")
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
 
 
-def _periods(text: str) -> list[int]:
+def periods(text: str) -> list[int]:
     try:
         return [] if text.lower() == "none" else [int(part) for part in text.split(",")]
     except ValueError:
