@@ -16,7 +16,7 @@ from cauchynet.train.series.gaps.others import Others
 from cauchynet.train.series.gaps.scattered import FEWEST_POINTS, MOST_COORDINATES, fill_surface
 from cauchynet.train.series.grid import Grid, to_grid
 from cauchynet.train.series.readings import as_frame, find_time_column, numbers, numeric_columns, require_columns
-from cauchynet.train.series.seasons import calendar_periods, find_seasons
+from cauchynet.train.series.seasons import calendar_periods, find_seasons, given_periods
 
 _SUMMARY = ["series", "column", "filled", "expected_error", "linear_error", "method"]
 
@@ -68,7 +68,7 @@ def impute(
         if any(option is not None for option in (id, time, season, timezone)):
             raise CauchyNetError("scattered points have no id, time, season or zone: drop those or the coordinates")
         return _shaped_like(data, _impute_points(frame, places, wanted, seed))
-    result = _impute_series(frame, wanted, id, time, _periods(season), timezone, seed)
+    result = _impute_series(frame, wanted, id, time, given_periods(season), timezone, seed)
     if time is None and season is None and (places := _possible_coordinates(frame, result)):
         points = _impute_points(frame, places, list(result.summary["column"]), seed)
         if np.mean(np.log((points.summary.expected_error + 1e-300) / (result.summary.expected_error + 1e-300))) < 0:
@@ -78,12 +78,6 @@ def impute(
 
 def _as_list(value: Any) -> list[Any]:
     return [] if value is None else [value] if np.isscalar(value) else list(value)
-
-
-def _periods(season: Sequence[int] | int | None) -> tuple[int, ...] | None:
-    if any(period != int(period) or period < 1 for period in _as_list(season)):
-        raise CauchyNetError(f"a season is a whole, positive number of steps, not {season}")
-    return None if season is None else tuple(sorted({int(period) for period in _as_list(season)} - {1}))
 
 
 def _blank_codes(frame: pd.DataFrame, codes: list[float], keep: list[Hashable]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.train.series.steps import DAY, YEAR, Step
 
 Floats = NDArray[np.float64]
@@ -46,6 +47,16 @@ def find_seasons(series: Sequence[Floats], step: Step | None = None) -> tuple[in
         return ()
     second = _best_period(_difference(values, first), calendar, shortest=2 * first)
     return (first,) if second is None else (first, second)
+
+
+def given_periods(season: Sequence[int] | int | None) -> tuple[int, ...] | None:
+    """The periods that a user stated, checked and ascending; None if they are to be found."""
+    if season is None:
+        return None
+    periods = np.ravel(season)
+    if periods.dtype.kind not in "iuf" or not np.all((periods >= 1) & (periods < 2**31) & (periods == periods.round())):
+        raise CauchyNetError(f"a season is a whole, positive number of steps, not {season!r}")
+    return tuple(sorted({int(period) for period in periods} - {1}))
 
 
 def calendar_periods(step: Step | None) -> list[int]:
