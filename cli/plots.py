@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator, LogLocator
 
 from cauchynet.runtime.atomic import atomic_path
 from cauchynet.runtime.errors import CauchyNetError
@@ -67,8 +68,10 @@ def styled_figure(width: float, height: float) -> Iterator[Figure]:
 def plain_log_axis(axis: Any) -> None:
     """Label a logarithmic axis, such as `axes.yaxis`, with plain numbers."""
     low, high = sorted(axis.get_view_interval())
+    if high < 100 * low:  # powers of ten alone would be too few
+        axis.set_major_locator(AutoLocator() if high < 5 * low else LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("{x:g}" if high < 8 * low else "")
+    axis.set_minor_formatter("")
 
 
 def plot_format(path: str | Path) -> str:
