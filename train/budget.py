@@ -27,7 +27,7 @@ def fit_within(samples: Samples, max_error: float, settings: Settings) -> Soluti
     samples = replace(samples, weight=np.ones(len(samples)))  # a largest error knows no weights
     plain = plain_view(samples)
     if is_flat(plain):
-        search = Search(plain.rows, Goal(0), np.random.default_rng(settings.seed))
+        search = Search(plain.rows, Goal(0, 0), np.random.default_rng(settings.seed))
         return Solution(plain, search, [_middle(plain.rows, search.best)])
     if (max_error / plain.error_scale).min() < 1e3 * GRID:
         plain = replace(plain, grid=2.0**-50)
@@ -56,7 +56,8 @@ def _begun(view: View, max_error: float, settings: Settings) -> Search:
     rows = rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int))
     goal = Goal(
         widest(rows, settings),
-        error_share=0.001,
+        settings.most_units,
+        error_share=0.005,
         noise_floor=float(np.clip((limit / 30) ** 2, FINEST_FLOOR, NOISE_FLOOR)),
         is_met=lambda candidate: largest_error(rows, candidate) < 0.9 * limit,
         report=settings.report,

@@ -55,13 +55,23 @@ def _isolated(z: Floats, y: Floats, predicted: Floats, root: Floats) -> Flags:
     around = residuals[neighbours] - (residuals - jumps)[suspects, None]
     support = np.sort(around[:, :NEAR] * np.sign(jumps[suspects, None]), axis=1)[:, -2]
     spread = np.median(abs(around), axis=1)
-    if is_curve:  # an end row can only be judged against a trend that is far too flat to reach it
+    if is_curve:  # a row that is level with the rows on one side of it stands beside a step
+        sides = y[np.clip(suspects[:, None, None] + np.outer([-1, 1], [1, 2, 3]), 0, len(y) - 1)]
+        apart = abs(np.median(sides, axis=2) - y[suspects, None])
+        apart[suspects < 2, 0] = apart[suspects >= len(y) - 2, 1] = np.inf
+        support = np.where(apart.min(axis=1) * root[suspects] < abs(jumps[suspects]) / 3, np.inf, support)
+        # An end row can only be judged against a trend that is far too flat to reach it
         is_end = (z[0, suspects] == z[0, 0]) | (z[0, suspects] == z[0, -1])
         spread = np.where(is_end, np.maximum(spread, np.ptp(y[neighbours[:, :NEAR]], axis=1)), spread)
     else:  # the noise often grows with the target, also among rows that are far apart
         alike = _nearest(predicted[None], suspects, min(AROUND, len(y) - 1))
         spread = np.maximum(spread, np.median(abs(residuals[alike]), axis=1))
     flags[suspects] = abs(jumps[suspects]) > np.maximum(ISOLATED * support, 1.48 * GROSS * spread)
+    if is_curve and flags.any():  # however steep the curve, a row between its neighbours is no gross error
+        between = np.flatnonzero(flags[1:-1]) + 1
+        others = np.flatnonzero(~flags)
+        after = np.clip(np.searchsorted(others, between), 1, len(others) - 1)
+        flags[between] = (y[between] - y[others[after - 1]]) * (y[between] - y[others[after]]) > 0
     return np.asarray(flags)
 
 

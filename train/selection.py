@@ -19,8 +19,9 @@ from cauchynet.train.views import View, plain_view, warped_views
 
 MOST_CURVE_UNITS, MOST_SEARCHED_PARAMS, MOST_ENSEMBLE_UNITS = 64, int(K("MP", 700)), 128
 WARP_COST, WARP_SHARE = 3.0, K("WS", 0.03)  # a warp must gain these nats, and remove this share of the error
-WIDE_SPAN = 1e3  # of a target whose small values matter as much as its large ones
+WIDE_SPAN = 2e3  # the ratio within a target from which its small values matter as well as its large ones
 MOST_REPAIRS = 4
+FEW_ROWS, TRUSTED_ERROR = 7, 0.004
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,12 @@ def best_view(views: list[View], begun: Callable[[View], Search]) -> tuple[View,
     if len(views) == 1:
         return views[0], searches[0]
     plain_error = _error(views[0], searches[0].best)
+    excusable = max(0.9, _span(views[0].samples.y) / WIDE_SPAN)
 
     def merit(view: View, search: Search) -> float:
         # The evidence also favours a warp that only evens out the noise, which is no gain in the user's error.
-        if view.outputs != views[0].outputs and not _spans_decades(view.samples.y):
-            if _error(view, search.best) > 0.9 * plain_error:
-                return -np.inf
+        if view.outputs != views[0].outputs and _error(view, search.best) > excusable * plain_error:
+            return -np.inf
         share = len(search.rows) / len(view.rows)
         sides = (view.inputs != views[0].inputs) + (view.outputs != views[0].outputs)
         cost = sides * (WARP_COST + WARP_SHARE * search.rows.y.size)
@@ -110,7 +111,7 @@ def _solve(plain: View, settings: Settings) -> Solution:
     def begun(view: View) -> Search:
         rng = np.random.default_rng(settings.seed)
         rows = stand_ins(view.rows, rng) if len(view.active) else view.rows
-        goal = Goal(widest(rows, settings), report=settings.report)
+        goal = Goal(widest(rows, settings), settings.most_units, report=settings.report)
         search = Search(rows, goal if settings.values_size else replace(goal, error_share=0), rng)
         if not is_flat(view):
             search.begin()
@@ -121,7 +122,11 @@ def _solve(plain: View, settings: Settings) -> Solution:
     view, search = best_view([plain, *(warped_views(plain, with_targets=True) if settings.warp else [])], begun)
     search.finish()
     if search.is_curve:
+        search = with_local_noise(search)
         search.narrow_down()
+        if is_too_sparse(view.rows, search.best):
+            search = interpolating(view.rows, search, TRUSTED_ERROR)
+            return Solution(view, search, [guarded(view.rows, search, search.best)])
         best = search.best if len(search.rows) == len(view.rows) else polished(view.rows, search.best, search.rng)
         return Solution(view, search, [guarded(view.rows, search, best)])
     view, search = without_idle_inputs(view, search)
@@ -131,6 +136,50 @@ def _solve(plain: View, settings: Settings) -> Solution:
     if len(search.rows) < len(view.rows):
         members = [polished(view.rows, member, search.rng) for member in members]
     return Solution(view, search, members)
+
+
+def with_local_noise(search: Search) -> Search:
+    """Search again with less weight on any stretch of a curve that is far noisier than the rest."""
+    rows, best = search.rows, search.best
+    if len(rows) < 60 or not best.hidden or best.noise.min() < 1e-7 or not K("HET", 1):
+        return search
+    window = np.hanning(max(int(K("HW", 41)), len(rows) // 8))
+    squares = search.left_out(best) ** 2 * rows.weight
+    squares = np.minimum(squares, 25 * np.quantile(squares, 0.95, axis=1, keepdims=True))
+    local = np.array([np.convolve(row, window, "same") for row in squares]) / np.convolve(
+        np.ones(len(rows)), window, "same"
+    )
+    excess = np.maximum(local / np.median(local, axis=1, keepdims=True), 1)
+    if excess.max() < K("HT", 8):
+        return search
+    weight = rows.weight / excess ** K("HP", 1)
+    again = Search(Rows(rows.z, rows.y, weight / weight.mean(axis=1, keepdims=True)), search.goal, search.rng)
+    again.try_out(
+        [one for one in sorted(search.frontier.values(), key=lambda one: one.hidden) if 0 < one.hidden <= best.hidden][
+            -6:
+        ]
+    )
+    again.finish()
+    return again
+
+
+def is_too_sparse(rows: Rows, best: Candidate) -> bool:
+    """Whether the best candidate misses rows that are too few to tell noise from shape."""
+    is_few = len(rows) <= FEW_ROWS and len(np.unique(rows.z)) == len(rows)
+    return is_few and abs(rows.y - best.predict(rows.z)).max() > 12 * TRUSTED_ERROR
+
+
+def interpolating(rows: Rows, search: Search, error: float) -> Search:
+    """A finished search that takes the rows as exact to ``error``, and between them follows their monotone cubic."""
+    knots = rows.z[0]
+    weight = np.full(rows.outputs, min(1, (error / (2 * SLACK)) ** 2))
+    guided = with_guides(rows, knots, rows.y, inside_gaps(knots, np.arange(len(rows) - 1), 3), weight)
+    widest = min(search.goal.most_units, len(rows))
+    again = Search(guided, replace(search.goal, widest=widest, noise_floor=error**2 / 4), search.rng)
+    again.begin()
+    again.finish()
+    again.narrow_down()
+    return again
 
 
 def guarded(rows: Rows, search: Search, best: Candidate) -> Candidate:
@@ -167,7 +216,11 @@ def without_idle_inputs(view: View, search: Search) -> tuple[View, Search]:
             break
         narrower = Rows(rows.z[useful], rows.y, rows.weight)
         goal = replace(
-            search.goal, widest=max(search.goal.widest, min(16, search.goal.widest * rows.inputs // len(useful)))
+            search.goal,
+            widest=min(
+                search.goal.most_units,
+                max(search.goal.widest, min(32, search.goal.widest * rows.inputs // len(useful))),
+            ),
         )
         trial = Search(narrower, goal, search.rng)
         trial.try_out(
@@ -204,7 +257,7 @@ def _error(view: View, candidate: Candidate) -> float:
     )
 
 
-def _spans_decades(y: Floats) -> bool:
-    """Whether a target keeps its sign and its values spread over many decades."""
+def _span(y: Floats) -> float:
+    """The ratio of large values to small ones, in the widest target that keeps its sign."""
     low, high = np.quantile(abs(y), [0.1, 0.9], axis=0)
-    return bool((((y > 0).all(axis=0) | (y < 0).all(axis=0)) & (high / WIDE_SPAN > low)).any())
+    return float(np.where((y > 0).all(axis=0) | (y < 0).all(axis=0), high / low, 1).max())

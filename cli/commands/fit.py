@@ -10,13 +10,14 @@ import argparse
 import sys
 from pathlib import Path
 
+from cauchynet.fleet import add_fleet_arguments
 from cauchynet.tables import TableOptions, add_table_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="a CSV, TSV, .xlsx or Parquet table, or - for standard input")
-    add("-o", "--output", type=Path, metavar="MODEL", default=Path("model.pt"), help=".pt or .npz (default: model.pt)")
+    add("-o", "--output", type=Path, metavar="MODEL", help=".pt or .npz (default: model.pt)")
     add("--target", metavar="COL[,COL]", help="the columns to predict (default: y, or else the last measurement)")
     add("--inputs", metavar="A,B", help="the columns to predict from (default: the other measurements)")
     add("--max-error", type=float, metavar="E", help="return the smallest model whose largest error is at most E")
@@ -36,19 +37,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=int, metavar="N", help="for --method adam (default: 200)")
     add("--device", help="for --method adam: cpu (default), cuda or mps")
     add("--seed", type=int, default=0, help="for the random starts (default: 0)")
+    add_fleet_arguments(parser)
     add_table_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
+    if args.by:
+        from cauchynet.fleet.fitting import fit_fleet
+
+        return fit_fleet(args)
     from cauchynet.fitting.job import FitJob
     from cauchynet.fitting.summary import summary
     from cauchynet.runtime.atomic import refuse_overwrite
     from cauchynet.runtime.files import check_model_path
     from cauchynet.tables import read_table
 
-    check_model_path(args.output)
-    refuse_overwrite(args.output, args.data)
+    output = args.output or Path("model.pt")
+    check_model_path(output)
+    refuse_overwrite(output, args.data)
     table = read_table(args.data, TableOptions.from_args(args))
     model = FitJob.of(table, args).fit(table, progress=sys.stderr.isatty())
-    model.save(args.output)
-    print("\n".join([*summary(model, table), f"Saved {args.output}"]))
+    model.save(output)
+    print("\n".join([*summary(model, table), f"Saved {output}"]))
+    return 0

@@ -6,6 +6,7 @@ from cauchynet.train.lm.candidate import Candidate, Floats, Indices, Rows
 from cauchynet.train.lm.engine import posterior_variance
 
 SLACK = 0.01  # half a percent of the target's range
+ROUND_TURN, SHARP_TURN = 0.3, 1.0  # the rise within a gap, over its width times the lesser slope beside it
 FRACTIONS = np.arange(1, 8) / 8
 
 
@@ -29,15 +30,18 @@ def strays(rows: Rows, candidate: Candidate) -> Floats:
         candidate.predict(knots[None]),
         candidate.predict(probes[None]),
     )
-    excess = np.maximum(values - _ceiling(fitted, widths, gap), -values - _ceiling(-fitted, widths, gap))
-    excess -= SLACK + np.sqrt(candidate.noise)[:, None] / 2
-    suspect = (excess > 0).any(axis=0)
-    if not suspect.any():
+    slack = SLACK + np.sqrt(candidate.noise)[:, None] / 2
+
+    def excess(sharpness: float) -> Floats:
+        above, below = (sign * values - _ceiling(sign * fitted, widths, gap, sharpness) for sign in (1, -1))
+        return np.asarray(np.maximum(above, below) - slack)
+
+    if not (suspect := (excess(ROUND_TURN) > 0).any(axis=0)).any():
         return knots[:0]
-    probes, gap, excess = probes[suspect], gap[suspect], excess[:, suspect]
-    is_smooth = _distance(poles, probes) > widths[gap] / 3
-    is_sure = (10 * np.sqrt(posterior_variance(rows, candidate, probes[None])) < excess + SLACK).all(axis=0)
-    return np.asarray(probes[~(is_smooth & is_sure)])
+    probes, gap, values = probes[suspect], gap[suspect], values[:, suspect]
+    is_plausible = (_distance(poles, probes) > widths[gap] / 3) | (excess(SHARP_TURN) <= 0).all(axis=0)
+    doubt = np.sqrt(posterior_variance(rows, candidate, probes[None]))
+    return np.asarray(probes[~(is_plausible & (5 * doubt < abs(excess(ROUND_TURN)) + slack).all(axis=0))])
 
 
 def with_guides(rows: Rows, knots: Floats, values: Floats, places: Floats, weight: Floats) -> Rows:
@@ -53,11 +57,15 @@ def inside_gaps(knots: Floats, gaps: Indices, count: int) -> Floats:
     return np.asarray((knots[gaps, None] + np.diff(knots)[gaps, None] * np.arange(1, count + 1) / (count + 1)).ravel())
 
 
-def _ceiling(fitted: Floats, widths: Floats, gap: Indices) -> Floats:
+def _ceiling(fitted: Floats, widths: Floats, gap: Indices, sharpness: float) -> Floats:
     slopes = np.diff(fitted) / widths
     # Beyond the ends nothing is known, so a slope there counts as a third of its neighbour's, reversed.
-    padded = np.hstack([-slopes[:, 1:2] / 3, slopes, -slopes[:, -2:-1] / 3]) if len(widths) > 1 else np.zeros((1, 3))
-    rise = np.maximum(np.minimum(padded[:, gap], -padded[:, gap + 2]), 0) * widths[gap] * 0.6
+    padded = (
+        np.hstack([-slopes[:, 1:2] / 3, slopes, -slopes[:, -2:-1] / 3])
+        if len(widths) > 1
+        else np.zeros((len(fitted), 3))
+    )
+    rise = np.maximum(np.minimum(padded[:, gap], -padded[:, gap + 2]), 0) * widths[gap] * sharpness
     return np.asarray(np.maximum(fitted[:, gap], fitted[:, gap + 1]) + rise)
 
 

@@ -22,8 +22,9 @@ ROUND_WORK = K("RW", 6e6)  # multiply-adds for each step of a round; they decide
 class Goal:
     """What a search may spend, and when it has done enough."""
 
-    widest: int
-    error_share: float = 0.003  # of the error, that each unit must remove to earn its place
+    widest: int  # that these rows can support
+    most_units: int  # that the user allows
+    error_share: float = 0.01  # of the error, that a doubling of the width must remove
     noise_floor: float = NOISE_FLOOR
     is_met: Callable[[Candidate], bool] = lambda _: False
     report: Callable[[str], None] = lambda _: None
@@ -36,7 +37,7 @@ class Search:
         self.rows, self.goal, self.rng = rows, goal, rng
         self.is_curve = rows.inputs == 1
         self.steps = int(K("S1", 15)) if self.is_curve else int(K("SM", 30))
-        self.unit_cost = max(LEAST_UNIT_COST, goal.error_share * rows.y.size / (1 if self.is_curve else 3))
+        self.unit_cost = max(LEAST_UNIT_COST, 0.002 * rows.y.size)
         self.frontier = {0: constant(rows)}
         self.running: list[Candidate] = []
         self._left_out: dict[Candidate, np.ndarray] = {}
@@ -48,15 +49,18 @@ class Search:
     def score(self, candidate: Candidate) -> float:
         if not candidate.hidden:
             return candidate.evidence + CONSTANT_ADVANTAGE
+        size = self.goal.error_share * self.rows.y.size * math.log2(1 + candidate.hidden)
         if candidate.is_frozen:  # its units had no freedom with which to chase the noise
-            return candidate.evidence - self.goal.error_share * self.rows.y.size * candidate.hidden
+            return candidate.evidence - size
         if self.is_curve or not math.isfinite(candidate.evidence):
-            return candidate.evidence - self.unit_cost * candidate.hidden
+            return candidate.evidence - size - LEAST_UNIT_COST * candidate.hidden
+        if candidate.evidence < self.score(self.frontier[0]):  # only the evidence can be trusted to see pure noise
+            return candidate.evidence - size - LEAST_UNIT_COST * candidate.hidden
         # With several inputs the evidence favours too few units and leaving rows out too many.
         spread = np.maximum(self.rows.mean_square(self.left_out(candidate)), self.goal.noise_floor)
         predictive = -0.5 * len(self.rows) * (1 + np.log(spread)).sum()
         share = K("LS", 0.5)
-        return (1 - share) * candidate.evidence + share * float(predictive) - self.unit_cost * candidate.hidden
+        return (1 - share) * candidate.evidence + share * float(predictive) - size - LEAST_UNIT_COST * candidate.hidden
 
     def left_out(self, candidate: Candidate) -> np.ndarray:
         """Each row's residual had it been left out, in the linear approximation."""
