@@ -2,7 +2,7 @@
 
 Each segment takes the function's own values at both of its ends, so the curve has no steps. A row of the table is
 
-    start, shift + 256 guard, c_0, ..., c_degree
+    start, c_0, ..., c_degree               the low ten bits of c_degree are also shift + 32 guard
     u = (x - start) * 2^shift / 2^31        y = c_0 + (c_1 u + ... + c_degree u^degree) / 2^guard
 """
 
@@ -18,7 +18,7 @@ from numpy.polynomial import polynomial
 
 from cauchynet.runtime.ops import Array
 
-_DEGREES = range(7, 0, -1)
+_DEGREES = range(7, 1, -1)
 _BYTES_PER_DEGREE = 32  # the flash that we would give to save one multiply
 _ROOM = 0.99 * 2**31  # for every partial sum of Horner's rule
 _LEAST_TOLERANCE = 2.0
@@ -42,10 +42,10 @@ class Target:
 
 
 def fit_curve(target: Target, max_bytes: int) -> Array | None:
-    """The table [segments, 3 + degree] that best trades flash against time, or None if none fits in `max_bytes`."""
+    """The table [segments, 2 + degree] that best trades flash against time, or None if none fits in `max_bytes`."""
     best, limit = None, max_bytes + _BYTES_PER_DEGREE * _DEGREES[0]
     for degree in _DEGREES:
-        rows = _cover(target, degree, (limit - _BYTES_PER_DEGREE * degree) // (4 * (3 + degree)))
+        rows = _cover(target, degree, (limit - _BYTES_PER_DEGREE * degree) // (4 * (2 + degree)))
         if rows is None:
             break
         best = np.array(rows, np.int64)
@@ -92,16 +92,23 @@ def _segment(target: Target, degree: int, start: int, width: int) -> list[int] |
     if not size < _ROOM:
         return None
     guard = int(math.log2(_ROOM / max(size, 2)))
+    coefficients = _packed(powers * 2.0**guard, shift + 32 * guard, reach)
+    powers = coefficients / 2.0**guard
     known_x, known_y = target.known
     inside = slice(*np.searchsorted(known_x, [start, start + width]))
     x, y = np.r_[samples, known_x[inside]], np.r_[at_samples, known_y[inside]]
     error = np.abs(polynomial.polyval((x - start) * 2.0 ** (shift - 31), np.r_[at_nodes[0], powers]) - y)
-    rounding = 1 + 3.5 * degree / 2**guard
+    rounding = 1 + 3 * degree / 2**guard
     if (error + rounding > np.maximum(target.tolerance(y), _LEAST_TOLERANCE)).any():
         return None
     # The shift by `guard` rounds down, which half a count makes up for.
-    first = math.ceil(at_nodes[0]) if guard and size else round(at_nodes[0])
-    return [start, shift + 256 * guard, first, *np.rint(powers * 2.0**guard).astype(np.int64).tolist()]
+    return [start, math.ceil(at_nodes[0]) if guard and size else round(at_nodes[0]), *map(int, coefficients)]
+
+
+def _packed(exact: Array, low_bits: int, reach: float) -> Array:
+    """Whole numbers, the last with these low bits. The one before it keeps the segment's end in place."""
+    last = 1024 * round((exact[-1] - low_bits) / 1024) + low_bits
+    return np.asarray(np.rint([*exact[:-2], exact[-2] + (exact[-1] - last) * reach, last]))
 
 
 @cache

@@ -11,6 +11,7 @@ from cauchynet.export.c.piece import Piece
 from cauchynet.export.c.text import inert
 from cauchynet.export.check import Checked
 from cauchynet.runtime import Column, Model
+from cauchynet.runtime.figures import rounded_up
 
 _WIDTH = 112
 
@@ -22,11 +23,7 @@ def describe(
     inputs, outputs = formats or (None, None)
     lines = ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
     lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
-    kind = " of the value" if model.relative else ""
-    if model.error_bound is not None:
-        lines.append(
-            f"  The float64 model: at most {model.error_bound:.3g}{kind} ({'proven' if model.proven else 'measured'})."
-        )
+    lines += _own_error(model)
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
     if piece:
         lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH))]
@@ -50,6 +47,18 @@ def _short(value: float, column: Column) -> str:
     """Enough digits to place the value within a millionth of the range or of itself, whichever is finer."""
     tolerance = 1e-6 * min(column.high - column.low, abs(value))
     return next(text for digits in range(7, 18) if abs(float(text := f"{value:.{digits}g}") - value) <= tolerance)
+
+
+def _own_error(model: Model) -> list[str]:
+    if model.error_bound is None:
+        return []
+    reference = "its data"
+    if "converted_from" in model.notes:
+        reference = "the network that it was converted from"
+    elif "formula" in model.notes:
+        reference = inert(str(model.notes["formula"]))
+    bound = rounded_up(model.error_bound) + " (relative)" * model.relative
+    return [f"  The float64 model is {'proven' if model.proven else 'measured'} to be within {bound} of {reference}."]
 
 
 def _errors(checked: Checked) -> list[str]:

@@ -1,6 +1,6 @@
 """The whole prediction in integers.
 
-A rational model of one input becomes polynomial segments, fitted to the float64 model: about a fifth of the
+A rational model of one input becomes polynomial segments, fitted to the float64 model: a fraction of the
 instructions of its units, whatever its width or warps. Any other model runs its core in Q30, with a curve
 in place of each warp's logarithm or exponential.
 """
@@ -97,7 +97,7 @@ def _whole_target(job: Job, i: int, j: int) -> Target:
     poles = -model.B[:, i, None]
     around = np.clip(poles.real + np.abs(poles.imag) * np.linspace(-2, 2, 9), -1, 1)
     probes = np.r_[job.x[:, i], model.inputs[i].from_unit(around.ravel())] * given.scale
-    return _output_target(job, j, function, given.low, given.high, probes, share=1 / 2)
+    return _output_target(job, j, function, given.low, given.high, probes, share=0.8)
 
 
 def _output_target(
@@ -182,4 +182,4 @@ def _warp_curve(target: Target, column: Column) -> Array:
 
 
 def _curve_cost(tables: list[Table]) -> dict[str, int]:
-    return {"multiply": sum(table.values.shape[1] - 3 for table in tables)}
+    return {"multiply": sum(table.values.shape[1] - 2 for table in tables)}

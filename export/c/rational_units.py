@@ -20,11 +20,13 @@ class Units(NamedTuple):
 
 
 def live_units(model: Model) -> Units:
-    """The core without constant columns, ignored inputs, and units that are constant or add nothing."""
+    """The core without constant columns, ignored inputs, and units that are repeated, constant or add nothing."""
     core = model.core
     assert isinstance(core, RationalCore)
-    w = core.w * [column.high > column.low for column in model.inputs]
-    live = w.any(axis=1) & core.c.any(axis=1)
+    w, c = core.w * [column.high > column.low for column in model.inputs], np.zeros_like(core.c)
+    first: dict[bytes, int] = {}
+    for unit, poles in enumerate(w):
+        c[first.setdefault(poles.tobytes(), unit)] += core.c[unit]
+    live = w.any(axis=1) & c.any(axis=1)
     inputs = np.flatnonzero(w[live].any(axis=0))
-    bias = core.bias + core.c[~live].real.sum(axis=0)
-    return Units(RationalCore(w[live][:, inputs], core.c[live], bias), inputs.tolist())
+    return Units(RationalCore(w[live][:, inputs], c[live], core.bias + c[~live].real.sum(axis=0)), inputs.tolist())

@@ -149,6 +149,6 @@ def test_a_curve_has_no_steps_between_segments():
     rows = fit_curve(Target(lambda x: 1e8 * np.sin(x / 1e7), lambda y: 1e5, 0, 10**8, np.zeros(1)), 4096)
     assert len(rows) > 2
     for row, following in pairwise(rows):
-        u = (following[0] - row[0]) * 2.0 ** (row[1] % 256 - 31)
-        end = row[2] + np.polyval([*row[:2:-1], 0], u) / 2.0 ** (row[1] // 256)
-        assert abs(end - following[2]) <= 2
+        u = (following[0] - row[0]) * 2.0 ** (row[-1] % 32 - 31)
+        end = row[1] + np.polyval([*row[:1:-1], 0], u) / 2.0 ** (row[-1] // 32 % 32)
+        assert abs(end - following[1]) <= 2

@@ -39,6 +39,10 @@ def far_poles_for_zeros(w):
     w[w == 0] = 1e-20  # the paper's form cannot ignore an input
 
 
+def repeated_unit(w):
+    w[2] = w[0]
+
+
 def distant_pole(w):
     w[0] *= 1e-13
 
@@ -49,6 +53,7 @@ MODELS = {
     "widest": lambda: random_model(1024, 1),
     "one input, far from zero": lambda: random_model(6, 1, offset=40),
     "distant pole": lambda: with_weights(random_model(4, 1), distant_pole),
+    "repeated unit": lambda: with_weights(random_model(4, 2), repeated_unit),
     "warps": lambda: random_model(6, 3, 3, warp=True),
     "real poles": lambda: with_weights(random_model(4, 3), real_poles),
     "ignored inputs": lambda: with_weights(random_model(4, 4), ignored_inputs),

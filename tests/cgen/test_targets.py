@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import cauchynet
 from cauchynet.device_tests.emulated import measure
 from cauchynet.device_tests.emulated.models import run_export
 from cauchynet.export import to_tflite_micro
@@ -35,6 +36,17 @@ def test_the_footprint_does_not_drift(board, fixed_point, hidden, inputs, instru
     assert cost.worst <= instructions
     assert cost.divides == divides
     assert cost.flash <= flash
+
+
+def test_type_k_is_within_its_error_and_its_cost_on_both_chips(repository):
+    table = np.loadtxt(repository / "examples/type_k.csv", delimiter=",", skiprows=1)
+    model = cauchynet.fit(table[:, :1], table[:, 1], max_error=0.06, validate=False)
+    for board, fixed_point, instructions, flash in [("cortex-m4", False, 100, 400), ("cortex-m0", True, 220, 500)]:
+        y, cost = run_export(generate(model, "tc", fixed_point), board, table[:, :1])
+        assert np.abs(y - table[:, 1:]).max() <= 0.06
+        assert not cost.statuses.any()
+        assert cost.worst <= instructions
+        assert cost.flash <= flash
 
 
 @pytest.mark.parametrize("fixed_point", [False, True])
