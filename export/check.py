@@ -31,6 +31,7 @@ class Checked:
     spent: float  # the part of the limit that the float64 model's own error takes
     relative: bool
     bound: Array | None = None  # [k]: a proven bound on the export's whole error, where there is one
+    reference: str = ""  # what `spent` is measured from
 
     @property
     def passed(self) -> bool:
@@ -42,7 +43,7 @@ class Checked:
         for j, name in enumerate(self.names):
             line = f"  {name}: differs by at most {rounded_up(self.deviation[j])}{kind}"
             if self.spent:
-                line += f", so its error is at most {rounded_up(self.spent + self.deviation[j])}"
+                line += f", so it is within {rounded_up(self.spent + self.deviation[j])} of {self.reference}"
             line += f"; limit {self.spent + self.allowed[j]:.3g}"
             lines.append(
                 line + ("" if self.bound is None else f"; proven bound in float32 {rounded_up(self.bound[j])}")
@@ -77,7 +78,9 @@ def measure_export(
     allowed, relative = allowed_deviation(model, max_error)
     deviation = _deviation(run(x)[0], expected, relative)
     bound = _float32_bound(model) if floating else None
-    return Checked(len(x), model.output_names, deviation, allowed, _spent(model), relative, bound)
+    return Checked(
+        len(x), model.output_names, deviation, allowed, _spent(model), relative, bound, model.error_reference
+    )
 
 
 def allowed_deviation(model: Model, max_error: float | None = None) -> tuple[Array, bool]:

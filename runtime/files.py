@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from .atomic import PathLike, atomic_path, check_output
 from .errors import CauchyNetError, MissingExtraError
@@ -107,14 +108,21 @@ def _read_record(path: Path) -> Record:
         return content if isinstance(content, Record) else _parse(*content)
     if "meta.npy" not in names:
         raise CauchyNetError("this archive is not a cauchynet model")
-    with np.load(path, allow_pickle=False) as archive:
-        try:
-            arrays = dict(archive)
-        except ValueError as error:
-            if "allow_pickle" in str(error):
-                raise CauchyNetError("the archive holds pickled objects, which could run code") from None
-            raise
+    with zipfile.ZipFile(path) as archive:
+        arrays = {name.removesuffix(".npy"): _read_array(archive.read(name)) for name in names}
     return _parse(arrays.pop("meta").tobytes().decode(), arrays)
+
+
+def _read_array(content: bytes) -> Array:
+    """The header is checked first, because NumPy allocates whatever size it claims."""
+    file = io.BytesIO(content)
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise CauchyNetError("the archive holds pickled objects, which could run code")
+    if (size := math.prod(shape) * dtype.itemsize) > len(content):
+        raise CauchyNetError(f"the model file is damaged (an array claims {size:,} bytes, and has {len(content):,})")
+    return npy.read_array(io.BytesIO(content), allow_pickle=False)
 
 
 def _checked_members(path: Path) -> list[str]:

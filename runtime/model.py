@@ -144,6 +144,13 @@ class Model:
         return np.asarray(in_core * after.gain * (1 + 2 * epsilon) + 3 * epsilon * (np.abs(after.offset) + after.gain))
 
     @property
+    def error_reference(self) -> str:
+        """What `max_error` and `error_bound` are measured from."""
+        if "converted_from" in self.notes:
+            return "the network it was converted from"
+        return "the fitted rows" if "fitted" in self.notes else "the function"
+
+    @property
     def kind(self) -> str:
         return self.core.kind
 

@@ -29,9 +29,8 @@ def describe(model: Model, poles: bool = False) -> list[str]:
     if model.max_error is not None:
         lines.append(f"Error budget: {model.max_error:g}{share}")
     if model.error_bound is not None:
-        lines.append(
-            f"Largest error in float64: {rounded_up(model.error_bound)}{share} ({'proven' if model.proven else 'measured'})"
-        )
+        how = "proven" if model.proven else "measured"
+        lines.append(f"In float64: within {rounded_up(model.error_bound)}{share} of {model.error_reference} ({how})")
     if not model.fits_float32:
         lines.append("float32 cannot hold this model: it runs in float64, and exports only to npz.")
     if poles and model.kind == "rational":

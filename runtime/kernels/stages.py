@@ -90,7 +90,17 @@ def many_rows(
         for r in range(n):
             outside |= one_row(core, plan, advance_bytes(x, r * x_row), x_step, advance_bytes(y, r * y_row), y_step)
         return outside
-    for start in range(0, n, lanes):
+    done, before, after = 0, advance(plan, HEADER), advance(plan, HEADER + PER_INPUT)
+    if m == 1 and k == 1 and x_row * lanes == y_row * lanes == LANE_BYTES and not (before[7] or after[4]):
+        # A plain curve: with a small core, the general loop's bookkeeping would be most of the time.
+        done = n - n % lanes
+        for start in range(0, done, lanes):
+            values = load(x, start)
+            outside |= any_outside(values, before[0], before[1])
+            store(z, 0, _scale(before, values))
+            core.tile(pack, m, k, z, t)
+            store(y, start, _unscale(after, load(t, 0)))
+    for start in range(done, n, lanes):
         rows, stage = min(lanes, n - start), advance(plan, HEADER)
         for i in range(m):
             column, source = advance(z, i * lanes), advance_bytes(x, start * x_row + i * x_step)

@@ -60,7 +60,7 @@ def test_past_the_limit_the_earlier_file_stays(to, cli, tmp_path):
 
 def test_the_models_own_error_counts_against_its_budget(tmp_path):
     model = random_model(5, 1, max_error=0.05, error_bound=0.04)
-    assert "at most 0.04" in cauchynet.export_model(model, "onnx", tmp_path / "m.onnx")[2]
+    assert "within 0.04" in cauchynet.export_model(model, "onnx", tmp_path / "m.onnx")[2]
     with pytest.raises(CauchyNetError, match=r"past the limit of 0\.05"):
         cauchynet.export_model(model.replace(error_bound=0.05), "onnx", tmp_path / "m.onnx")
 
