@@ -1,0 +1,195 @@
+"""A forecaster's inputs, described as data, and the arithmetic that takes them from a window of readings.
+
+Readings are counted by lag, 0 being the newest, and are measured from the newest. A forecast is that reading plus a
+weighted sum of *terms*, in the series' units. *Gates*, in [-1, 1], describe the situation and set the weights.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .errors import CauchyNetError
+from .ops import Array, Ops, Value
+
+MAX_WINDOW = 1 << 18
+MAX_CYCLES = 16
+TINY = 1e-30  # keeps 0 / 0 away from a constant window
+SPREAD_SHARE = 0.02  # of the window's spread is added to the scale, so that a perfect stretch does not make it zero
+GATE_WIDTH = 2.0  # in scales
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Predicts any moment as the mean of the latest `cycles` earlier readings at its phase of `season`.
+
+    With `trimmed`, the highest and the lowest are left out. Its terms are its prediction of the step to come, and its
+    mean miss over the newest readings, one for each of `widths`.
+    """
+
+    season: int
+    cycles: int
+    trimmed: bool = False
+    widths: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The slope between two means of `width` readings, `distance` apart, times the step.
+
+    With a `season` above 1, it is times the steps in the whole seasons before the step: the rise that a profile lacks.
+    """
+
+    width: int
+    distance: int
+    season: int = 1
+
+
+class Inputs(NamedTuple):
+    terms: Value  # [n, steps, terms]
+    gates: Value  # [n, steps, gates]
+    newest: Value  # [n, 1]
+    scale: Value  # [n, 1]: the size of the profiles' recent misses
+    spread: Value  # [n, 1]: the window's mean distance from its newest reading
+
+
+@dataclass(frozen=True)
+class Lags:
+    """Terms, in order: each profile's prediction; each profile's misses; the mean of each of `levels` newest readings;
+    the trends.
+
+    Gates, in order: the size of each profile's misses over the `recent` readings, the roughness of the last profile's
+    misses and that of the readings, all against the scale; each of `contrasts`, a term or the difference of two, in
+    scales and squashed; the step, from 1 down to -1 at `reach`.
+    """
+
+    window: int
+    recent: int
+    reach: int
+    profiles: tuple[Profile, ...]
+    levels: tuple[int, ...]
+    trends: tuple[Trend, ...]
+    contrasts: tuple[tuple[int, ...], ...]
+
+    def __post_init__(self) -> None:
+        spans = [self.recent + p.season * p.cycles for p in self.profiles] + [t.width + t.distance for t in self.trends]
+        widths = [width for profile in self.profiles for width in profile.widths]
+        counts = [self.reach, self.recent - 1, *widths, *self.levels, *(p.season for p in self.profiles)]
+        counts += [count for trend in self.trends for count in dataclasses.astuple(trend)]
+        if not (
+            all(type(count) is int and count >= 1 for count in (self.window, *counts, *spans))
+            and all((self.profiles, self.levels, self.trends, self.contrasts))
+            and max(*spans, *self.levels) <= self.window <= MAX_WINDOW
+            and all(width <= self.recent for width in widths)
+            and all(1 + 2 * profile.trimmed <= profile.cycles <= MAX_CYCLES for profile in self.profiles)
+            and all(len(pair) in (1, 2) and set(pair) <= set(range(self.n_terms)) for pair in self.contrasts)
+        ):
+            raise CauchyNetError("the forecaster's description of its window is inconsistent")
+
+    @property
+    def seasons(self) -> tuple[int, ...]:
+        return tuple(sorted({profile.season for profile in self.profiles} - {1}))
+
+    @property
+    def n_terms(self) -> int:
+        return sum(1 + len(profile.widths) for profile in self.profiles) + len(self.levels) + len(self.trends)
+
+    @property
+    def n_gates(self) -> int:
+        return len(self.profiles) + 2 + len(self.contrasts) + 1
+
+    @property
+    def step_gain(self) -> float:
+        """The step's gate is 1 - step_gain * (1 - 1 / sqrt(step)), held at -1."""
+        return 2 / (1 - float(self.reach) ** -0.5) if self.reach > 1 else 0.0
+
+    @classmethod
+    def from_json(cls, meta: dict[str, Any]) -> Lags:
+        return cls(
+            window=meta["window"],
+            recent=meta["recent"],
+            reach=meta["reach"],
+            profiles=tuple(Profile(**{**one, "widths": tuple(one["widths"])}) for one in meta["profiles"]),
+            levels=tuple(meta["levels"]),
+            trends=tuple(Trend(**one) for one in meta["trends"]),
+            contrasts=tuple(map(tuple, meta["contrasts"])),
+        )
+
+
+class LagTables:
+    """The indices and constants that give the inputs for some steps ahead. Windows hold the oldest reading first."""
+
+    def __init__(self, lags: Lags, steps: Array) -> None:
+        self.lags, self.steps = lags, steps
+        newest, recent = lags.window - 1, np.arange(lags.recent)
+        self.recent, self.before_recent = newest - recent, newest - recent - 1
+        self.cycles = [
+            newest - np.concatenate([recent + p.season, -steps % p.season])[:, None] - p.season * np.arange(p.cycles)
+            for p in lags.profiles
+        ]
+        self.miss_means = [_means(recent, np.array(p.widths, int)) for p in lags.profiles]
+
+        lag = np.arange(lags.window)
+        slopes = [(_means(lag, t.width) - _means(lag - t.distance, t.width)) / t.distance for t in lags.trends]
+        filters = np.hstack([_means(lag, np.array(lags.levels)), *slopes])
+        used = np.flatnonzero(filters.any(axis=1))
+        self.filtered, self.filters = newest - used, filters[used]
+
+        self.step_factors = np.ones((len(steps), lags.n_terms - len(lags.profiles)))
+        for column, trend in enumerate(lags.trends, -len(lags.trends)):
+            self.step_factors[:, column] = steps if trend.season == 1 else (steps - 1) // trend.season * trend.season
+        self.step_gate = np.maximum(1 - lags.step_gain * (1 - steps[:, None] ** -0.5), -1)
+        self.contrasts = np.zeros((lags.n_terms, len(lags.contrasts)))
+        for column, pair in enumerate(lags.contrasts):
+            self.contrasts[list(pair), column] = [1 / GATE_WIDTH, -1 / GATE_WIDTH][: len(pair)]
+
+    def trace(self, ops: Ops, window: Value) -> Inputs:
+        lags, count = self.lags, len(self.steps)
+        newest = ops.take(window, [lags.window - 1])
+        y = window - newest
+        recent = ops.take(y, self.recent)
+        ahead, fixed, sizes = [], [], []
+        for profile, cycles, means in zip(lags.profiles, self.cycles, self.miss_means, strict=True):
+            predicted = ops.reshape(_average(ops, ops.take(y, cycles), profile), len(cycles))
+            ahead.append(ops.take(predicted, lags.recent + np.arange(count)[:, None]))
+            misses = recent - ops.take(predicted, np.arange(lags.recent))
+            sizes.append(_mean_size(ops, misses))
+            if profile.widths:
+                fixed.append(ops.matmul(misses, means))
+        fixed.append(ops.matmul(ops.take(y, self.filtered), self.filters))
+        stepped = ops.reshape(ops.concat(fixed), 1, self.step_factors.shape[1]) * ops.const(self.step_factors)
+        terms = ops.concat([*ahead, stepped])
+
+        spread = _mean_size(ops, y)
+        # The harmonic mean, since the forecast leans on whichever profile misses least.
+        scale = float(len(sizes)) / ops.sum(1.0 / (ops.concat(sizes) + (spread * SPREAD_SHARE + TINY)))
+        later = np.arange(1, lags.recent)
+        changes = (ops.take(misses, later) - ops.take(misses, later - 1), recent - ops.take(y, self.before_recent))
+        all_sizes = ops.concat([*sizes, *(_mean_size(ops, change) for change in changes)])
+        return Inputs(terms, self._gates(ops, terms, all_sizes, scale), newest, scale, spread)
+
+    def _gates(self, ops: Ops, terms: Value, sizes: Value, scale: Value) -> Value:
+        ratios = ops.reshape((sizes - scale) / (sizes + scale), 1, sizes.shape[-1])
+        scale = ops.reshape(scale, 1, 1)
+        contrasts = ops.matmul(terms, self.contrasts) / scale
+        squashed = contrasts / ops.sqrt(contrasts * contrasts + 1.0)
+        every_step = ops.const(np.ones_like(self.step_gate))
+        return ops.concat([ratios * every_step, squashed, scale * 0.0 + ops.const(self.step_gate)])
+
+
+def _means(lag: Array, widths: Array | int) -> Array:
+    """[lags, widths]: the weights that average the first `width` lags."""
+    return np.asarray(((lag[:, None] >= 0) & (lag[:, None] < widths)) / widths)
+
+
+def _average(ops: Ops, cycles: Value, profile: Profile) -> Value:
+    if profile.trimmed:
+        return (ops.sum(cycles) - ops.max(cycles) + ops.max(-cycles)) * (1 / (profile.cycles - 2))
+    return ops.sum(cycles) * (1 / profile.cycles) if profile.cycles > 1 else cycles
+
+
+def _mean_size(ops: Ops, x: Value) -> Value:
+    return ops.sum(ops.abs(x)) * (1 / x.shape[-1])

@@ -1,0 +1,100 @@
+"""Fit the terms' weights: a blend of simple forecasts, refined as far as held-out stretches bear it out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cauchynet.runtime.forecaster import knot_shares
+from cauchynet.runtime.ops import Array
+from cauchynet.train.series.forecaster.examples import Examples
+
+_FOLDS = 5
+_RIDGES = (1000, 300, 100, 30, 10, 3, 1, 0.1, 1e-3)
+_SMOOTHNESS = 4.0  # the penalty on a weight's change from knot to knot, against that on its size
+_REWEIGHTINGS = 3
+_FIRST_SOFTNESS = 0.7
+# With this many readings, a refinement must halve the held-out error. The demand falls with their square.
+_FEW_READINGS = 50
+
+
+@dataclass(frozen=True)
+class Loss:
+    """sqrt(error^2 + softness^2), in typical errors: nearly the absolute error, or the squared one if `for_mean`."""
+
+    for_mean: bool
+
+    @property
+    def softness(self) -> float:
+        return 10.0 if self.for_mean else 0.15
+
+    def size(self, errors: Array, shares: Array | None = None) -> Array:
+        """The mean size of errors [rows, ...], or one mean for each column of the row weights `shares`."""
+        sizes = errors**2 if self.for_mean else np.abs(errors)
+        mean = sizes.mean(axis=0) if shares is None else (shares / (shares.sum(axis=0) + 1e-9)).T @ sizes
+        return np.asarray((np.sqrt(mean) if self.for_mean else mean) + 1e-9)
+
+
+def series_emphasis(examples: Examples) -> Array:
+    """Row weights that put all series and all stretches on one scale, favouring those with large relative errors."""
+    typical = examples.series_mean(examples.scale + 0.02 * np.abs(examples.change))
+    relative = typical / (typical + examples.series_mean(np.abs(examples.newest)))
+    return np.asarray((1 + relative / relative.mean()) / (examples.scale + typical))
+
+
+def blend(examples: Examples, simple: Array, knots: Array, loss: Loss, evidence: float) -> tuple[Array, Array]:
+    """Weights [knots, terms] that average the better simple forecasts, and the best one's error at each knot.
+
+    `evidence` counts the readings behind the examples: the more there are, the more the best forecast dominates.
+    """
+    errors = (examples.terms @ simple.T - examples.change[:, None]) * series_emphasis(examples)[:, None]
+    sizes = loss.size(errors, knot_shares(knots, examples.step))
+    best = sizes.min(axis=1, keepdims=True)
+    votes = (best / sizes) ** (2 * np.sqrt(evidence / np.sqrt(knots)))[:, None]
+    return votes / votes.sum(axis=1, keepdims=True) @ simple, best[:, 0]
+
+
+def refine(examples: Examples, emphasis: Array, start: Array, knots: Array, loss: Loss, evidence: float) -> Array:
+    """Ridge regression towards `start`, with the ridge chosen on held-out stretches of time."""
+    shares, terms = knot_shares(knots, examples.step), examples.terms * emphasis[:, None]
+    design = (shares[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
+    misses = examples.change * emphasis - design @ start.ravel()
+    # Errors at far steps overlap, so they hold less evidence and get a stronger ridge.
+    differences = np.diff(np.eye(len(knots)), axis=0)
+    by_knot = np.diag(knots) + _SMOOTHNESS * differences.T @ differences
+    penalty = np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence
+
+    held_out = _held_out_losses(design, misses, (examples.place * _FOLDS).astype(int), penalty, loss)
+    good_enough = held_out.min() * (1.0005 + (_FEW_READINGS / evidence) ** 2)
+    if loss.size(misses) <= good_enough:
+        return start
+    ridge, left = _RIDGES[int(np.argmax(held_out <= good_enough))], misses
+    for softness in (_FIRST_SOFTNESS, *[0.0] * (_REWEIGHTINGS - 1)):
+        gram, right = _normal_equations(design, misses, left, max(softness, loss.softness))
+        shift = np.linalg.solve(_regularised(gram, ridge * penalty), right)
+        left = misses - design @ shift
+    return np.asarray(start + shift.reshape(start.shape))
+
+
+def _held_out_losses(design: Array, misses: Array, fold: Array, penalty: Array, loss: Loss) -> Array:
+    """One for each of the ridges."""
+    folds = [(design[fold == index], misses[fold == index]) for index in range(_FOLDS)]
+    softness = max(_FIRST_SOFTNESS, loss.softness)
+    grams, rights = map(np.array, zip(*(_normal_equations(a, b, b, softness) for a, b in folds), strict=True))
+    left = []
+    for index, (rows, targets) in enumerate(folds):
+        gram, right = (np.delete(parts, index, axis=0).sum(axis=0) for parts in (grams, rights))
+        shifts = [np.linalg.solve(_regularised(gram, ridge * penalty), right) for ridge in _RIDGES]
+        left.append(targets[:, None] - rows @ np.transpose(shifts))
+    return loss.size(np.concatenate(left))
+
+
+def _normal_equations(design: Array, targets: Array, errors: Array, softness: float) -> tuple[Array, Array]:
+    """Of one step of iteratively reweighted least squares."""
+    root = (errors**2 + softness**2) ** -0.25
+    weighted = design * root[:, None]
+    return weighted.T @ weighted, weighted.T @ (targets * root)
+
+
+def _regularised(gram: Array, penalty: Array) -> Array:
+    """Terms repeat each other on a noiseless series, where the penalty alone would drown in rounding."""
+    return np.asarray(gram + penalty + np.diag(1e-11 * np.diag(gram)))
