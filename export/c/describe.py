@@ -21,7 +21,8 @@ def describe(
 ) -> list[str]:
     """Lines that are safe inside a C or Python comment."""
     inputs, outputs = formats or (None, None)
-    lines = ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
+    lines = [f"y = {inert(str(model.notes['formula']))}", ""] if "formula" in model.notes else []
+    lines += ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
     lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
     lines += _own_error(model)
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
@@ -52,13 +53,9 @@ def _short(value: float, column: Column) -> str:
 def _own_error(model: Model) -> list[str]:
     if model.error_bound is None:
         return []
-    reference = "its data"
-    if "converted_from" in model.notes:
-        reference = "the network that it was converted from"
-    elif "formula" in model.notes:
-        reference = inert(str(model.notes["formula"]))
     bound = rounded_up(model.error_bound) + " (relative)" * model.relative
-    return [f"  The float64 model is {'proven' if model.proven else 'measured'} to be within {bound} of {reference}."]
+    how = "proven" if model.proven else "measured"
+    return [f"  The float64 model is {how} to be within {bound} of {model.error_reference}."]
 
 
 def _errors(checked: Checked) -> list[str]:

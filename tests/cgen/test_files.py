@@ -134,7 +134,7 @@ def test_the_header_states_units_ranges_error_and_cost(cli, tmp_path):
     assert "Checked with cc" in cli("export", "type k.npz", "--to", "c").out
     header = (tmp_path / "type k_c/type_k.h").read_text()
     assert "x[0]  emf (mV): -5.891 to 54.886" in header
-    assert re.search(r"its error is at most 0\.05\d*; limit 0\.06", header)
+    assert re.search(r"is within 0\.050\d of .*; limit 0\.06", header)
     assert "3 divides" in header
 
 
