@@ -48,15 +48,21 @@ def horner_rounding(series: Array, epsilon: float) -> Array:
     return _with_input_error(series, error, epsilon, 1.0)
 
 
+def interpolate(values: Array) -> Array:
+    """The series of degree n through values at cos(pi j / n), for j = 0 ... n."""
+    degree = values.shape[-1] - 1
+    series = np.fft.fft(np.concatenate([values, values[..., -2:0:-1]], axis=-1))[..., : degree + 1] / degree
+    series[..., [0, -1]] /= 2
+    return series if np.iscomplexobj(values) else series.real
+
+
 def on_new_range(series: Array, gain: float, shift: float) -> Array:
     """The series [h, degree + 1] of z -> p(gain * z + shift), by interpolation at Chebyshev points."""
     degree = series.shape[1] - 1
     if degree == 0 or (gain == 1 and shift == 0):
         return series.copy()
     values = np.polynomial.chebyshev.chebval(gain * np.cos(np.linspace(0, np.pi, degree + 1)) + shift, series.T)
-    moved = np.fft.fft(np.hstack([values, values[:, -2:0:-1]]))[:, : degree + 1] / degree
-    moved[:, [0, -1]] /= 2
-    return np.where(_tail_sums(np.abs(series)) > 0, moved if np.iscomplexobj(series) else moved.real, 0)
+    return np.where(_tail_sums(np.abs(series)) > 0, interpolate(values), 0)
 
 
 def _with_input_error(series: Array, error: Array, epsilon: float, state_size: Array | float) -> Array:

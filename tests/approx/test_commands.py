@@ -29,7 +29,7 @@ def test_a_leading_minus_is_not_an_option(cli):
 
 
 def test_a_form_that_is_out_of_reach_does_not_stop_the_chosen_one(cli):
-    out = cli("approx", "sqrt(x)", "--on", 1e-9, 1, "--max-error", 1e-2).out
+    out = cli("approx", "log(x)", "--on", 1e-8, 1, "--max-error", 1e-2).out
     assert "chebyshev: " in out
     assert "Nothing was written" in out
 

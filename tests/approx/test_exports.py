@@ -60,6 +60,15 @@ def test_c_is_clean_accurate_and_never_divides(name, fixed_point):
     assert fixed_point or (deviation <= model.rounding_bound(2.0**-23)).all()
 
 
+@pytest.mark.parametrize("text", ["exp(x)", "log(x + 1.01)", "1/(1 + 900*x^2)", "x^2"])
+def test_a_rational_formula_in_c_stays_within_its_float32_bound(text):
+    model = approximate(text, (-1, 1), 1e-4)
+    sources, x = generate(model, "f"), probe_rows(model).astype(np.float32).astype(np.float64)
+    with compiled(["cc"], sources.files, sources.function, 1, 1) as program:
+        deviation = np.abs(program(x)[0] - model.evaluate(x)).max()
+    assert deviation <= min(model.rounding_bound(2.0**-23)[0], model.max_error - model.error_bound)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_graphs_meet_the_tolerance_and_never_divide(name, tmp_path):
     for target in ("onnx", "tflite"):

@@ -45,6 +45,11 @@ def test_a_tolerance_below_the_precision(form, max_error):
         approximate("exp(x)", (0, 1), max_error, form)
 
 
+def test_too_many_cycles_point_to_the_chebyshev_form():
+    with pytest.raises(CauchyNetError, match=r"no network of up to 64 units.*chebyshev"):
+        approximate("sin(500*x)", (-1, 1), 1e-6)
+
+
 def test_an_absurd_degree_points_to_the_rational_form():
     with pytest.raises(CauchyNetError, match=r"degree over 2,000.*near x = 1e-08.*rational"):
         approximate("log(x)", (1e-8, 1), 1e-6, "chebyshev")

@@ -8,10 +8,8 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.ops import NumpyOps
-from cauchynet.train.approx.series import SAFETY, Floats, Series
+from cauchynet.train.approx.series import FLOAT32_EPSILON, FLOAT64_EPSILON, SAFETY, Floats, Series
 
-FLOAT64_EPSILON = float(np.finfo(np.float64).eps)
-FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 ATTEMPTS = 5
 
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.polynomial import MAX_DEGREE
+from cauchynet.runtime.recurrences import interpolate
 from cauchynet.train.approx.budget import on_unit_scale, output_column
 from cauchynet.train.approx.expression import Formula
 from cauchynet.train.approx.measured import CallableTarget
 from cauchynet.train.approx.polynomials import LONGEST_SERIES, POLYNOMIAL_FORMS, shortest_model, uses_squares
 from cauchynet.train.approx.proven import FormulaTarget
-from cauchynet.train.approx.target import Target
+from cauchynet.train.approx.series import Patchwork
+from cauchynet.train.approx.target import Target, chebyshev_points
 
 FORMS = ("rational", *POLYNOMIAL_FORMS)
 
@@ -61,9 +63,9 @@ def model_of(target: Target, form: str) -> Model:
 
 def _polynomial_model(target: Target, column: Column, output: Column, squares: bool) -> Model:
     pieces = target.pieces
-    series = pieces[0] if len(pieces) == 1 else target.series(-1.0, 1.0, LONGEST_SERIES)
-    tolerance = np.array([target.max_error])
-    if series and (model := shortest_model(column, [output], [on_unit_scale(series, output)], tolerance, squares)):
+    whole = pieces[0] if len(pieces) == 1 else target.series(-1.0, 1.0, LONGEST_SERIES)
+    series = on_unit_scale(whole, output) if whole else _patchwork(target, output)
+    if model := shortest_model(column, [output], [series], np.array([target.max_error]), squares):
         return model
     hardest = min(pieces, key=lambda piece: piece.high - piece.low)
     raise CauchyNetError(
@@ -71,3 +73,10 @@ def _polynomial_model(target: Target, column: Column, output: Column, squares: b
         f"hardest near {target.variable} = {float(target.raw(np.array(hardest.low))):.4g}. "
         "Try the rational form, a shorter interval or a larger max_error"
     )
+
+
+def _patchwork(target: Target, output: Column) -> Patchwork:
+    """A singularity too close for one long series may still be weak enough for a short polynomial, as sqrt's is."""
+    pieces = [on_unit_scale(piece, output) for piece in target.pieces]
+    guide = interpolate(output.to_unit(target.values(chebyshev_points(LONGEST_SERIES + 1, -1, 1))))
+    return Patchwork(guide, max(piece.remainder for piece in pieces), pieces=pieces)

@@ -99,12 +99,32 @@ def _tanh(z: acb) -> acb:
     return side * (divide(acb(2), 1 + (-2 * side * z).exp()) - 1)
 
 
+def _from_middle(function: Unary, z: acb, steepest: arb) -> acb:
+    """f(z) from a bound on |f'| over the ball, for functions whose library form inflates wide balls by cancellation."""
+    spread = arb(0, (steepest * abs(z - z.mid())).upper())
+    return function(z.mid()) + (spread if z.imag.is_zero() else acb(spread, spread))
+
+
+def _erf(z: acb) -> acb:
+    return _from_middle(acb.erf, z, 2 * abs((-z * z).exp()))
+
+
+def _asin(z: acb) -> acb:
+    distances = (1 - between_cuts(z)).abs_lower() * (1 + z).abs_lower()
+    return finite(_from_middle(acb.asin, z, distances.rsqrt()), BRANCH_POINT)
+
+
+def _asinh(z: acb) -> acb:
+    distances = (between_imaginary_cuts(z) - 1j).abs_lower() * (z + 1j).abs_lower()
+    return finite(_from_middle(acb.asinh, z, distances.rsqrt()), BRANCH_POINT)
+
+
 UNARY: dict[str, Unary] = {
     "abs": absolute,
-    "acos": lambda z: finite(between_cuts(z).acos(), BRANCH_POINT),
+    "acos": lambda z: arb.pi() / 2 - _asin(z),
     "acosh": lambda z: finite(off_cut(z, 1).acosh(), BRANCH_POINT),
-    "asin": lambda z: finite(between_cuts(z).asin(), BRANCH_POINT),
-    "asinh": lambda z: between_imaginary_cuts(z).asinh(),
+    "asin": _asin,
+    "asinh": _asinh,
     "atan": lambda z: between_imaginary_cuts(z).atan(),
     "atanh": lambda z: finite(between_cuts(z).atanh(), BRANCH_POINT),
     "cbrt": cube_root,
@@ -112,8 +132,8 @@ UNARY: dict[str, Unary] = {
     "cos": acb.cos,
     "cosh": acb.cosh,
     "cot": lambda z: finite(z.cot(), POLE),
-    "erf": acb.erf,
-    "erfc": acb.erfc,
+    "erf": _erf,
+    "erfc": lambda z: 1 - _erf(z) if abs(z) < 5 else z.erfc(),
     "exp": acb.exp,
     "exp2": lambda z: (z * arb.const_log2()).exp(),
     "expm1": acb.expm1,

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
 from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.runtime.recurrences import interpolate
 from cauchynet.train.approx import functions
-from cauchynet.train.approx.series import Floats, Series
+from cauchynet.train.approx.series import FLOAT64_EPSILON, Floats, Series
 from cauchynet.train.approx.target import Target, chebyshev_points
 
 ACCURACY = 1 / 64  # of the long series, as a share of max_error
 CHECK_POINTS = 20001
 WINDOW_DEGREE = 32
-EPS = float(np.finfo(np.float64).eps)
 
 
 class CallableTarget(Target):
@@ -27,7 +27,7 @@ class CallableTarget(Target):
         # Every series must also match this even grid, which catches a narrow peak between its own points.
         self._grid = np.linspace(-1, 1, CHECK_POINTS)
         self._on_grid = self.values(self._grid)
-        self._noise = 16 * EPS * float(np.abs(self._on_grid).max())
+        self._noise = 16 * FLOAT64_EPSILON * float(np.abs(self._on_grid).max())
         self._check_smooth()
         self.check_precision(self._on_grid)
 
@@ -56,7 +56,7 @@ class CallableTarget(Target):
         degree = 16
         while degree <= max_degree:
             values = self.values(chebyshev_points(2 * degree + 1, low, high))
-            coefficients = _interpolate(values[::2])
+            coefficients = interpolate(values[::2])
             error = np.abs(np.fft.rfft(coefficients, 4 * degree).real - values).max()
             if error <= accuracy:
                 on_grid = chebval((2 * self._grid[inside] - low - high) / (high - low), coefficients)
@@ -71,9 +71,9 @@ class CallableTarget(Target):
 
         Beside |x|^p the roughness shrinks like the window's width to the power p, and p tells the kind.
         """
-        step = EPS * max(abs(self.low), abs(self.high)) / (self.high / 2 - self.low / 2)  # float64's, in z
+        step = FLOAT64_EPSILON * max(abs(self.low), abs(self.high)) / (self.high / 2 - self.low / 2)  # float64's, in z
         low, width, history = -1.0, 2.0, [self._roughness(-1.0, 2.0)]
-        while width > 4096 * step and history[-1] > 256 * self._noise * step / EPS:
+        while width > 4096 * step and history[-1] > 256 * self._noise * step / FLOAT64_EPSILON:
             width /= 2
             roughness, low = max((self._roughness(at, width), at) for at in (low, low + width / 2, low + width))
             history.append(roughness)
@@ -86,7 +86,7 @@ class CallableTarget(Target):
             raise self.refusal(_kind(power), f"near x = {0 if left <= 0 <= right else left / 2 + right / 2:.6g}")
 
     def _roughness(self, low: float, width: float) -> float:
-        coefficients = _interpolate(self.values(chebyshev_points(WINDOW_DEGREE + 1, low, low + width)))
+        coefficients = interpolate(self.values(chebyshev_points(WINDOW_DEGREE + 1, low, low + width)))
         return float(np.abs(coefficients[WINDOW_DEGREE // 2 :]).sum())
 
 
@@ -96,10 +96,3 @@ def _kind(power: float) -> str:
     if power < 0.15:
         return "a jump, or noise too large for max_error,"
     return functions.BRANCH_POINT if power < 0.85 else functions.KINK
-
-
-def _interpolate(values: Floats) -> Floats:
-    """The Chebyshev coefficients of the polynomial through `values` at `chebyshev_points`."""
-    coefficients = np.fft.rfft(np.concatenate([values, values[-2:0:-1]])).real / (len(values) - 1)
-    coefficients[[0, -1]] /= 2
-    return coefficients

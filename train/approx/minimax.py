@@ -21,14 +21,17 @@ def shortest(series: Series, tolerance: float, max_degree: int) -> Floats | None
     if room <= 0:
         return None
     coefficients = series.coefficients
-    enough = int(np.argmax(dropped_sums(coefficients) <= 0.999 * room))
+    enough = int(np.argmax(dropped_sums(coefficients) <= room / 2))
     too_few = int(np.sum(dropped_sums(np.minimum(np.abs(coefficients), 2 * room) ** 2 / room**2) > 2))
 
     @functools.cache
     def candidate(degree: int) -> Floats:
         return _minimax(coefficients, degree)
 
-    degrees = range(too_few, min(enough, max_degree) + 1)
+    highest = min(enough, max_degree)
+    degrees = range(highest, too_few - 1, -1 - highest // 128)[::-1]  # a high degree is not worth finding exactly
+    if not degrees or (highest < enough and series.distance(candidate(highest)) > tolerance):
+        return None
     found = bisect.bisect_left(degrees, True, key=lambda degree: series.distance(candidate(degree)) <= tolerance)
     return candidate(degrees[found]) if found < len(degrees) else None
 

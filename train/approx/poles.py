@@ -54,6 +54,8 @@ def networks(z: Floats, y: Floats, tolerance: float, rounding: float) -> Iterato
 
     Coefficients are penalised by `rounding` times their size, so units do not cancel more than the arithmetic allows.
     """
+    if _swings(y, tolerance) > 2 * MAX_UNITS:  # a unit makes one peak and one trough
+        return
     degree = len(_aaa_poles(z, y, 2 * MAX_UNITS, max(tolerance, 1e-13)))
     previous, mark, misses = None, np.inf, 0
     for units in range(max(1, degree // 2 - 1), MAX_UNITS + 1):
@@ -66,6 +68,12 @@ def networks(z: Floats, y: Floats, tolerance: float, rounding: float) -> Iterato
         mark, misses = (network.cost, 0) if network.cost < 0.7 * mark else (mark, misses + 1)
         if misses >= PATIENCE:
             return
+
+
+def _swings(y: Floats, tolerance: float) -> int:
+    """How many rises and falls are too large to ignore."""
+    turns = np.flatnonzero(np.diff(np.diff(y) > 0)) + 1
+    return int(np.sum(np.abs(np.diff(y[turns])) > 2 * tolerance))
 
 
 def _exponents(angles: Floats) -> Complexes:

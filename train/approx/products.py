@@ -8,9 +8,9 @@ from flint import arb, ctx
 
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.polynomial import MAX_DEGREE, PolynomialCore
-from cauchynet.train.approx.budget import FLOAT64_EPSILON, float64_rounding, on_unit_scale, output_column, output_gain
+from cauchynet.train.approx.budget import float64_rounding, on_unit_scale, output_column, output_gain
 from cauchynet.train.approx.functions import PRECISION
-from cauchynet.train.approx.series import SAFETY, Floats, Series, largest_magnitude, upper
+from cauchynet.train.approx.series import FLOAT64_EPSILON, SAFETY, Floats, Series, largest_magnitude, upper
 
 
 def product_bound(sizes: Sequence[arb], errors: Sequence[arb]) -> arb:

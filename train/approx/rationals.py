@@ -7,8 +7,6 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from cauchynet.train.approx.budget import (
-    FLOAT32_EPSILON,
-    FLOAT64_EPSILON,
     below_precision,
     float32_room,
     float64_rounding,
@@ -17,7 +15,7 @@ from cauchynet.train.approx.budget import (
 )
 from cauchynet.train.approx.factors import network_series
 from cauchynet.train.approx.poles import MAX_UNITS, networks
-from cauchynet.train.approx.series import SAFETY, Floats
+from cauchynet.train.approx.series import FLOAT32_EPSILON, FLOAT64_EPSILON, SAFETY, Floats
 from cauchynet.train.approx.target import Target, chebyshev_points
 
 LONGEST_SERIES = 4096
@@ -46,13 +44,16 @@ def rational_model(target: Target, column: Column, output: Column) -> Model:
                 best = best or model
             if best and model.hidden >= 2 * best.hidden + 2:  # room for float32 is not worth more
                 break
-        if best:
-            return best
+        if best or least == math.inf:
+            break
+    if best:
+        return best
     if least < 1e4 * FLOAT64_EPSILON * size:
         raise below_precision(target.max_error, least)
+    reached = f"; the best reached {least:.2g}" if least < math.inf else ""
     raise CauchyNetError(
-        f"no network of up to {MAX_UNITS} units was found within {target.max_error:g} of {target.name}; the best "
-        f"reached {least:.2g}. Try the chebyshev form, a shorter interval or a larger max_error"
+        f"no network of up to {MAX_UNITS} units was found within {target.max_error:g} of {target.name}{reached}. "
+        "Try the chebyshev form, a shorter interval or a larger max_error"
     )
 
 

@@ -8,7 +8,12 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
+from cauchynet.runtime.recurrences import clenshaw_rounding, on_new_range
+
 Floats = NDArray[np.float64]
+
+FLOAT64_EPSILON = float(np.finfo(np.float64).eps)
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 
 # Bounds are added up in float64. This factor covers that rounding, and the FFT's: each of its results is within
 # 7 eps log2(n) sqrt(n) of the coefficients' norm (Higham, Accuracy and Stability of Numerical Algorithms, 24.2).
@@ -55,6 +60,20 @@ class Series:
         middle = float(self.coefficients[0])
         low, high = middle + (float(values.min()) - slack), middle + (float(values.max()) + slack)
         return math.nextafter(low, -math.inf), math.nextafter(high, math.inf)
+
+
+@dataclass(frozen=True)
+class Patchwork(Series):
+    """For a function that has series only on `pieces`. Its coefficients are a guide; the pieces give the bounds."""
+
+    pieces: Sequence[Series] = ()
+
+    def distance(self, coefficients: Floats) -> float:
+        # Moving to a piece interpolates rounded values, which multiplies their errors by less than 8 at these degrees.
+        in_values = float(clenshaw_rounding(coefficients, 2 * FLOAT64_EPSILON, squares=False))
+        in_transform = 32 * FLOAT64_EPSILON * len(coefficients) * float(np.abs(coefficients).sum())
+        moved = (on_new_range(coefficients[None], (p.high - p.low) / 2, (p.high + p.low) / 2)[0] for p in self.pieces)
+        return max(map(Series.distance, self.pieces, moved)) + 8 * in_values + in_transform
 
 
 def upper(ball: arb) -> float:

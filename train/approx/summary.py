@@ -9,9 +9,9 @@ import numpy as np
 from cauchynet.runtime import Model
 from cauchynet.runtime.figures import rounded_up
 from cauchynet.runtime.polynomial import PolynomialCore
-from cauchynet.train.approx.budget import FLOAT32_EPSILON, float32_room
+from cauchynet.train.approx.budget import float32_room
 from cauchynet.train.approx.proven import FormulaTarget
-from cauchynet.train.approx.series import upper
+from cauchynet.train.approx.series import FLOAT32_EPSILON, upper
 
 
 class Cost(NamedTuple):
