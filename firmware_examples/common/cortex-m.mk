@@ -22,7 +22,7 @@ $(BUILD)/firmware.elf: $(SOURCES) $(SUPPORT)/startup.c
 
 # QEMU prints the semihosting console on its standard error.
 run: $(BUILD)/firmware.elf
-	qemu-system-arm -M $(MACHINE) -nodefaults -display none -semihosting -kernel $< 2>&1
+	qemu-system-arm -M $(MACHINE) -display none -monitor none -serial none -semihosting -kernel $< 2>&1
 
 clean:
 	rm -rf build
