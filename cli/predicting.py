@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cauchynet.runtime import CauchyNetError, Column, Model, OutOfRangeWarning
 from cauchynet.runtime.rows import default_names
-from cauchynet.tables.arrays import Floats, from_numpy, is_blank, to_text
+from cauchynet.tables.arrays import Floats, Mask, from_numpy, is_blank, to_text
 from cauchynet.tables.blocks import Block, Stream
 from cauchynet.tables.codes import find_codes
 from cauchynet.tables.names import find_columns, listed, matching_columns, unique_names
@@ -96,8 +96,8 @@ class _Input:
             raise CauchyNetError(unreadable_cell(to_text(cells)[row].as_py(), self.reader.name, block.lines[row]))
         return values
 
-    def is_outside(self, values: Floats | float) -> np.typing.NDArray[np.bool_]:
-        return np.asarray((values < self.column.low) | (values > self.column.high)) & self.column.hold
+    def is_outside(self, values: Floats | float) -> Mask:
+        return np.asarray(((values < self.column.low) | (values > self.column.high)) & self.column.hold)
 
     def blank_codes(self, values: Floats) -> None:
         """A value that the model was fitted on is real, so codes are sought only beyond its range."""
@@ -126,13 +126,13 @@ class _Job:
             outside |= source.is_outside(values)
             if typed:
                 cells[name] = from_numpy(values)
-        missing = np.isnan(x).any(axis=1)
+        missing = np.asarray(np.isnan(x).any(axis=1))
         self._count(block, missing, outside & ~missing)
         if self._stream.decimal == "," or any(source.reader.decimal == "," for source in self._inputs.values()):
             cells = {name: self._readers[name].with_points(cells[name]) for name in kept}
         return [*(cells[name] for name in kept), *map(from_numpy, self._predict(x).T)]
 
-    def _count(self, block: Block, missing: np.typing.NDArray[np.bool_], outside: np.typing.NDArray[np.bool_]) -> None:
+    def _count(self, block: Block, missing: Mask, outside: Mask) -> None:
         if outside.any() and not self._outside:
             self._first_outside = int(block.lines[outside.argmax()])
         self._rows += len(block)

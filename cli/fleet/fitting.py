@@ -6,7 +6,7 @@ import argparse
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import joblib
@@ -15,7 +15,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from cauchynet import __version__
-from cauchynet.commands.fit import choose_columns, fit_table
+from cauchynet.fitting.job import FitJob
 from cauchynet.fleet.folder import FAILED, JOURNAL, MISSES, OK, SUMMARY, FleetFolder, Outcome
 from cauchynet.fleet.naming import DeviceId, file_stems
 from cauchynet.fleet.workers import results_of
@@ -29,8 +29,6 @@ from cauchynet.tables.names import listed, unique_names
 SOME_DEVICES_FAILED = 3
 MAX_DEVICES = 1_000_000
 FIGURES = ("hidden", "parameters", "bytes", "max_error", "rmse", "held_out_max_error", "held_out_rmse", "outliers")
-# These cannot change a model, or do so only through the numbers read, which the fingerprint covers.
-_NOT_OF_THE_FIT = {"data", "output", "by", "jobs", "cluster", "save_as", "run_command", "target", "inputs", "quiet"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,7 @@ class Task:
 
     outcome: Outcome
     table: Table
-    inputs: list[str]
-    targets: list[str]
-    args: argparse.Namespace
+    job: FitJob
 
 
 def fit_fleet(args: argparse.Namespace) -> int:
@@ -50,31 +46,12 @@ def fit_fleet(args: argparse.Namespace) -> int:
         refuse_overwrite(folder.path / name, args.data)
     table = read_table(args.data, TableOptions.from_args(args))
     by = table.columns(args.by)
-    inputs, targets = choose_columns(table, args, exclude=by)
+    job = FitJob.of(table, args, exclude=by)
     devices, nameless = _split(table, by)
-    print(f"{table.source}: {len(devices):,} devices; {listed(targets)} from {listed(inputs)}")
+    print(f"{table.source}: {len(devices):,} devices; {listed(job.targets)} from {listed(job.inputs)}")
     for note in table.notes:
         print(f"  {note}")
-
-    stems = file_stems(devices, {device: outcome.stem for device, outcome in folder.outcomes.items()})
-    fingerprints = _fingerprints(table, devices, inputs, targets, args)
-    waiting = [
-        Outcome(device, stems[device], fingerprints[device], len(rows))
-        for device, rows in devices.items()
-        if not folder.is_done(device, fingerprints[device])
-    ]
-    folder.open()
-    if len(waiting) < len(devices):
-        print(f"  {len(devices) - len(waiting):,} done in an earlier run, with the same rows and options")
-    if waiting:
-        (folder.path / SUMMARY).unlink(missing_ok=True)  # It would vouch for models that are about to change.
-        used = table.select([*inputs, *targets])
-        tasks = (Task(outcome, used.take(devices[outcome.device]), inputs, targets, args) for outcome in waiting)
-        jobs = min(args.jobs or joblib.cpu_count(), len(waiting))
-        with results_of(fit_device, tasks, jobs, args.cluster) as results:
-            for outcome, model in tqdm(results, total=len(waiting), unit="device", leave=False, disable=None):
-                folder.record(outcome, model)
-
+    _fit_waiting(table, devices, job, folder, args)
     outcomes = [folder.outcomes[device] for device in devices]
     if len(nameless):
         message = f"these rows have no {listed(by)}; the first is on line {table.lines[nameless[0]]}"
@@ -84,12 +61,38 @@ def fit_fleet(args: argparse.Namespace) -> int:
     return 0 if all(outcome.status == OK for outcome in outcomes) else SOME_DEVICES_FAILED
 
 
+def _fit_waiting(
+    table: Table, devices: dict[DeviceId, Rows], job: FitJob, folder: FleetFolder, args: argparse.Namespace
+) -> None:
+    """Fit each device that the folder does not already hold for the same rows and options."""
+    numeric = [*job.inputs, *job.targets, *filter(None, [job.weights])]
+    if not all(map(table.is_numeric, numeric)) or table.ambiguous.keys() & set(numeric):
+        table.numbers(numeric)  # This fault is the whole table's, so it is raised here, once.
+    table = table.select(list(dict.fromkeys([*numeric, *job.time])))
+    stems = file_stems(devices, {device: outcome.stem for device, outcome in folder.outcomes.items()})
+    waiting = [
+        Outcome(device, stems[device], fingerprint, len(devices[device]))
+        for device, fingerprint in _fingerprints(table, devices, job).items()
+        if not folder.is_done(device, fingerprint)
+    ]
+    folder.open()
+    if len(waiting) < len(devices):
+        print(f"  {len(devices) - len(waiting):,} done in an earlier run, with the same rows and options")
+    if not waiting:
+        return
+    (folder.path / SUMMARY).unlink(missing_ok=True)  # It would vouch for models that are about to change.
+    tasks = (Task(outcome, table.take(devices[outcome.device]), job) for outcome in waiting)
+    with results_of(fit_device, tasks, min(args.jobs or joblib.cpu_count(), len(waiting)), args.cluster) as results:
+        for outcome, model in tqdm(results, total=len(waiting), unit="device", leave=False, disable=None):
+            folder.record(outcome, model)
+
+
 def fit_device(task: Task) -> tuple[Outcome, Model | None]:
     """Never raises for a fault of one device: that would stop the rest."""
     from cauchynet.train.fitting import UnreachableError
 
     try:
-        model = fit_table(task.table, task.inputs, task.targets, task.args)
+        model = task.job.fit(task.table)
     except UnreachableError as error:
         return replace(task.outcome, status=MISSES, message=str(error), figures={"max_error": error.reachable}), None
     except CauchyNetError as error:
@@ -116,18 +119,12 @@ def _split(table: Table, by: Sequence[str]) -> tuple[dict[DeviceId, Rows], Rows]
     return dict(zip(ids, np.split(rows, starts[1:]), strict=True)), np.flatnonzero(~is_named)
 
 
-def _fingerprints(
-    table: Table, devices: dict[DeviceId, Rows], inputs: list[str], targets: list[str], args: argparse.Namespace
-) -> dict[DeviceId, str]:
+def _fingerprints(table: Table, devices: dict[DeviceId, Rows], job: FitJob) -> dict[DeviceId, str]:
     """For each device, a hash of everything that its model depends on."""
-    names = [*inputs, *targets]
-    if not all(map(table.is_numeric, names)) or table.ambiguous.keys() & set(names):
-        table.numbers(names)  # This fault is the whole table's, so it is raised here, once.
-    skipped = _NOT_OF_THE_FIT | {field.name for field in fields(TableOptions)}
-    options = sorted((name, value) for name, value in vars(args).items() if name not in skipped)
-    shared = repr((__version__, options, inputs, targets, [table.units.get(name) for name in names])).encode()
-    cells = np.column_stack([table.frame[names], *(table.unreadable[name] for name in names)])
-    return {device: hashlib.sha256(shared + cells[rows].tobytes()).hexdigest() for device, rows in devices.items()}
+    shared = repr((__version__, job, [table.units.get(name) for name in table.names])).encode()
+    values = pd.util.hash_pandas_object(table.frame, index=False)
+    rows_read = np.column_stack([values, *table.unreadable.values()])
+    return {device: hashlib.sha256(shared + rows_read[rows].tobytes()).hexdigest() for device, rows in devices.items()}
 
 
 def _figures(model: Model) -> dict[str, float]:

@@ -102,6 +102,8 @@ def _data_rows(rows: Iterable[Row], layout: Layout, spaced: bool, blank_is_row: 
                 raise CauchyNetError(f"line {row.line} has {row.filled} cells, but the table has {width} columns")
             _note_once(layout, "skipped lines of text among the rows", row.line)
         else:
+            if len(cells) <= layout.value_columns[-1]:
+                _note_once(layout, "short rows read as lacking their last cells", row.line)
             yield Row(row.line, _padded(cells, width))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cauchynet.tables.arrays import Floats
+from cauchynet.tables.arrays import Floats, Mask, Rows
 
 # Integer limits, a DS18B20 that is not connected, a Campbell logger's overflow and the LAS format's null.
 KNOWN = frozenset({-1, -127, -128, -32767, -32768, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1, -6999, 7999, -999.25})
@@ -46,7 +46,7 @@ def _is_unmistakable(value: float) -> bool:
     return abs(value) >= 1e20 or bool(re.fullmatch(r"-?(9{3,}(\.9+)?|8{4,}|7{4,})", f"{value:.12g}"))
 
 
-def _stands_apart(levels: Floats, counts: np.typing.NDArray[np.intp]) -> bool:
+def _stands_apart(levels: Floats, counts: Rows) -> bool:
     """Whether the first of these ordered levels is cut off from all the rest."""
     code, rest, weights = levels[0], levels[1:], counts[1:]
     gap = abs(rest[0] - code)
@@ -63,7 +63,7 @@ def _stands_apart(levels: Floats, counts: np.typing.NDArray[np.intp]) -> bool:
     return bool(gap > 5 * spacing and gap > needed * abs(three_quarters - quarter))
 
 
-def _is_echoed(rows: np.typing.NDArray[np.bool_], others: Sequence[Floats]) -> bool:
+def _is_echoed(rows: Mask, others: Sequence[Floats]) -> bool:
     for other in others:
         known = ~np.isnan(other)
         inside, outside = other[rows & known], other[~rows & known]

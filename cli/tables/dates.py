@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cauchynet.tables.arrays import distinct
+from cauchynet.tables.arrays import Floats, distinct
 from cauchynet.tables.cells import CLOCK, STAMP, shown
 from cauchynet.tables.numbers import AmbiguousColumnError
 
@@ -80,7 +80,7 @@ def _parts(cells: pa.Array, pattern: str) -> dict[str, pa.Array]:
 
 
 def _time_of_day(parts: dict[str, pa.Array]) -> pd.Series:
-    def number(part: str) -> np.typing.NDArray[np.float64]:
+    def number(part: str) -> Floats:
         texts, which = distinct(parts[part])
         return np.array([float(text.replace(",", ".") or "nan") for text in texts.to_pylist()])[which]
 

@@ -26,6 +26,9 @@ MAX_LINE_CHARS = 1 << 24
 ONE_COLUMN = "\x1f"  # A delimiter that no table contains.
 DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
+# Arrow would take over Ctrl-C while it parses; a block is over in milliseconds, so Python can keep it.
+pa.enable_signal_handlers(False)
+
 
 def open_delimited(file: TextIO, options: TableOptions) -> Stream:
     csv.field_size_limit(MAX_LINE_CHARS)

@@ -15,6 +15,7 @@ from cauchynet.tables.options import TableOptions
 HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
 COMMENT_MARKS = ("#", "%", "!", "//", "```")
+_REMARKS = re.compile("note|comment|remark|flag|status|message|event|error", re.I)
 _UNIT_CELL = re.compile(rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?(?:/.+)?")
 
 
@@ -86,29 +87,44 @@ def find_layout(rows: Sequence[Row], options: TableOptions, spaced: bool = False
         _use_stated_header(layout, rows, below, options.header_row, spaced)
         return layout
     first = _first_data_row(layout, below)
-    above = below[:first]
-    # Rows with a stray word or no readings belong to the data, if there is a header above them.
+    # Rows with a stray word or no readings belong to the data.
     start = first
     while start and _is_flawed_data(layout, below[start - 1]):
         start -= 1
-    if options.header_row is None:
-        named = _find_header(layout, above[:start], spaced)
-        if not named and (_has_numeric_names(below[start:first]) or (first == 0 and _is_numbered_header(below))):
-            named, layout.header = below[start].line, below[start].cells
-            start += 1
-        if named and start < first and _is_units(below[start]):
-            layout.units, start = below[start].cells, start + 1
-        # With no header, several rows of words and numbers are a preamble of keys and values.
-        first = start if named or start == first - 1 else first
-        if named and layout.width == 1 and not layout.units:  # Its first readings may be empty.
-            layout.first_line = named + 1
-        if named > below[0].line:
-            layout.notes.append(f"header on line {named}")
-    layout.first_line = layout.first_line or below[first].line
-    if not layout.header:
-        layout.notes.append("no header" + (f", data from line {layout.first_line}" if first else ""))
-    layout.width = max(layout.width, len(layout.header))
+    if options.header_row is None and _use_found_header(layout, below, start, first, spaced):
+        return layout
+    # With no header, several rows of words and numbers are a preamble of keys and values.
+    first = start if start == first - 1 else first
+    layout.first_line = below[first].line
+    layout.notes.append("no header" + (f", data from line {layout.first_line}" if first else ""))
     return layout
+
+
+def _use_found_header(layout: Layout, rows: Sequence[Row], start: int, first_clean: int, spaced: bool) -> bool:
+    line = _find_header(layout, rows[:start], spaced)
+    if not line and (_has_numeric_names(rows[start:first_clean]) or (not first_clean and _is_numbered_header(rows))):
+        line, layout.header, start = rows[start].line, rows[start].cells, start + 1
+    if not line:
+        return False
+    if start < first_clean and _is_units(rows[start]):
+        layout.units, start = rows[start].cells, start + 1
+    # If no row reaches the last name, the names may be shifted. A column for remarks is often just left off.
+    longest = max(len(row.cells) for row in rows[start:])
+    if any(name.strip() and not _REMARKS.search(name) for name in layout.header[longest:]):
+        raise _wrong_width(Row(line, layout.header), longest)
+    layout.width = max(layout.width, len(layout.header))
+    # A lone column's first readings may be blank lines.
+    layout.first_line = line + 1 if layout.width == 1 and not layout.units else rows[start].line
+    if line > rows[0].line:
+        layout.notes.append(f"header on line {line}")
+    return True
+
+
+def _wrong_width(header: Row, width: int) -> CauchyNetError:
+    return CauchyNetError(
+        f"line {header.line} names {header.filled} columns, but the rows below it have {width}. "
+        "Check the delimiter and the decimal mark (--delimiter, --decimal), or give --header-row"
+    )
 
 
 def _shape_of(body: Sequence[Row]) -> Layout:
@@ -158,10 +174,7 @@ def _find_header(layout: Layout, above: Sequence[Row], spaced: bool) -> int:
         if block:
             return _choose_header(layout, block[:4])
     if plain and plain[-1].filled > 1 and not spaced:
-        raise CauchyNetError(
-            f"line {plain[-1].line} names {plain[-1].filled} columns, but the rows below it have {layout.width}. "
-            "Check the delimiter and the decimal mark (--delimiter, --decimal), or give --header-row"
-        )
+        raise _wrong_width(plain[-1], layout.width)
     return 0
 
 

@@ -63,7 +63,10 @@ def _size_of(file: BinaryIO) -> int:
 
 
 class _Replay(io.RawIOBase):
-    """The bytes already looked at, then the rest of the file: a pipe cannot be wound back."""
+    """The bytes already looked at, then the rest of the file: a pipe cannot be wound back.
+
+    Each call reads the file once, so that Python sees Ctrl-C even while a pipe has nothing more to give.
+    """
 
     def __init__(self, start: bytes, rest: BinaryIO) -> None:
         self._start, self._rest = io.BytesIO(start), rest
@@ -72,16 +75,20 @@ class _Replay(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._start.read(len(buffer)) or self._rest.read(len(buffer))
+        data = self._start.read(len(buffer)) or self._rest.read1(len(buffer))  # type: ignore[attr-defined]
         buffer[: len(data)] = data
         return len(data)
 
 
+def _read_start(file: BinaryIO) -> bytes:
+    return io.BufferedReader(_Replay(b"", file), 1).read(DETECTED_BYTES)
+
+
 def _open_by_content(file: BinaryIO, options: TableOptions, stack: ExitStack) -> Stream:
-    size, start = _size_of(file), file.read(DETECTED_BYTES)
+    size, start = _size_of(file), _read_start(file)
     if start.startswith(b"\x1f\x8b"):
         file = cast(BinaryIO, gzip.GzipFile(fileobj=_Replay(start, file)))
-        size, start = 0, file.read(DETECTED_BYTES)
+        size, start = 0, _read_start(file)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise CauchyNetError("this is an old .xls or a password-protected workbook; save it as .xlsx or CSV")
     if not start.startswith((b"PK\x03\x04", b"PAR1\x15")):

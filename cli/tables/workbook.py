@@ -24,6 +24,7 @@ MAX_SHEET_ROWS = 1 << 20
 
 
 def open_workbook(file: BinaryIO, options: TableOptions) -> Stream:
+    warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which hold no values.
     sheets = _load_sheets(file)
     sheet = _choose_sheet(sheets, options.sheet)
     rows = _rows_of(sheet)
@@ -43,9 +44,7 @@ def _load_sheets(file: BinaryIO) -> list[Any]:
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
         if unpacked <= MAX_UNPACKED_BYTES:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # About styles and extensions, which hold no values.
-                return list(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets)
+            return list(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets)
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
         raise _damaged(error) from error
     raise CauchyNetError("the workbook unpacks to more than 1 GiB; save the table as CSV or Parquet")

@@ -68,6 +68,7 @@ SAME = {
     "fortran exponent": CLEAN.replace("0.001", "1.0D-03"),
     "lines in a cell": "emf,temp,remark\n" + lines('{},{},"a\nb, c"'),
     "unclosed quote": "emf,temp,note\n" + lines("{},{},ok").replace("0.5,ok", '0.5,"ok'),
+    "remarks left off": "emf,temp,remarks\n" + lines(),
     "power cut": CLEAN + "\0\0\0",
 }
 
@@ -140,6 +141,7 @@ def test_a_cell_without_a_reading_keeps_its_row(read, gap):
         (CLEAN.replace("3.75", "about 3.75"), "line 5: 'about 3.75' in column 'emf'"),
         (CLEAN.replace("-1.5", "ERR"), "line 2: 'ERR'"),
         (CLEAN.replace("34.0", "4.7k"), "line 3: '4.7k'"),
+        ("id,emf,temp\n" + lines(), "line 1 names 3 columns, but the rows below it have 2"),
         (with_line(CLEAN, "1,2,3"), "line 5 has 3 cells"),
         ("emf temp\n" + with_line(SPACED, "1.5"), "line 6 has 1 cells"),
         (CLEAN.replace(".", ",").replace("0,001", "1,5"), "--decimal"),

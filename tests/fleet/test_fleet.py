@@ -1,0 +1,142 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cauchynet.fitting.job import FitJob
+from cauchynet.runtime.files import read_model
+
+X = np.linspace(0, 1, 12)
+QUICK = ("--by", "serial", "--target", "y", "--hidden", "1", "--no-validate", "--no-warp", "--save-as", "npz")
+
+
+def curve(gain, x=X):
+    return gain / (x + 2)
+
+
+def save(gains):
+    frames = [pd.DataFrame({"serial": serial, "x": X, "y": curve(gain)}) for serial, gain in gains.items()]
+    pd.concat(frames).sort_values("x", kind="stable").to_csv("data.csv", index=False)
+
+
+def summary():
+    return pd.read_csv("fleet/summary.csv", dtype=str, keep_default_na=False).set_index("serial")
+
+
+def assert_fitted(gains):
+    for serial, gain in gains.items():
+        model = read_model(Path("fleet", summary().loc[serial, "file"]))
+        assert model.input_names == ["x"]
+        np.testing.assert_allclose(model.evaluate([0.33])[0, 0], curve(gain, 0.33), rtol=1e-3)
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The gain of each device that is fitted in this process. A gain of 13 is Ctrl-C."""
+    gains, fit = [], FitJob.fit
+
+    def counted(job, table):
+        gain = round(2 * table.frame["y"][0])
+        if gain == 13 and 13 not in gains:
+            gains.append(13)
+            raise KeyboardInterrupt
+        gains.append(gain)
+        return fit(job, table)
+
+    monkeypatch.setattr(FitJob, "fit", counted)
+    return gains
+
+
+def test_each_device_gets_its_own_model_in_parallel(cli):
+    gains = {"007": 1, "7": 2, "a/b": 3, "A/B": 4}
+    save(gains)
+    assert "4 ok" in cli("fit", "data.csv", *QUICK, "--jobs", 2).out
+    assert_fitted(gains)
+
+
+def test_a_dask_cluster_does_the_same(cli):
+    from distributed import LocalCluster
+
+    gains = {"a": 1, "b": 2, "c": 3}
+    save(gains)
+    with LocalCluster(host="127.0.0.1", n_workers=1, threads_per_worker=2, dashboard_address=None) as cluster:
+        cli("fit", "data.csv", *QUICK, "--cluster", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks >= len(gains)
+    assert_fitted(gains)
+
+
+def test_bad_devices_are_marked_and_stop_no_other(cli):
+    save({"good": 1, "=1+1": 2})
+    noise = np.random.default_rng(0).normal(size=2 * len(X))
+    with Path("data.csv").open("a") as file:
+        file.writelines(f"noisy,{x},{y}\n" for x, y in zip(np.repeat(X, 2), noise, strict=True))
+        file.write("short,1,1\ngarbled,1,2\ngarbled,2,x9\n,1,2\n")
+    args = ("fit", "data.csv", "--by", "serial", "--max-error", 0.001, "--jobs", 1, "--no-validate")
+    assert cli(*args, fails=True).status == 3
+    table = summary()
+    failed = dict.fromkeys(("short", "garbled", ""), "failed")
+    assert table["status"].to_dict() == {"good": "ok", "'=1+1": "ok", "noisy": "misses tolerance", **failed}
+    assert "line 52: 'x9'" in table.loc["garbled", "message"]
+    assert float(table.loc["good", "max_error"]) <= 0.001 < float(table.loc["noisy", "max_error"])
+    assert len(list(Path("fleet").glob("*.pt"))) == 2
+
+
+def test_an_interrupted_run_resumes(cli, fitted):
+    gains = {"a": 1, "b": 13, "c": 3}
+    save(gains)
+    assert cli("fit", "data.csv", *QUICK, "--jobs", 1, fails=True).status == 130
+    with Path("fleet/.journal.jsonl").open("a") as journal:
+        journal.write('{"device": ["c"], "st')
+    cli("fit", "data.csv", *QUICK, "--jobs", 1)
+    assert fitted == [1, 13, 13, 3]
+    assert_fitted(gains)
+
+
+def test_only_what_changed_is_fitted_again(cli, fitted):
+    def refitted(*args):
+        fitted.clear()
+        cli("fit", "data.csv", *QUICK, "--jobs", 1, *args)
+        return fitted
+
+    save({"a": 1, "b": 2})
+    assert refitted() == [1, 2]
+    assert refitted() == []
+    save({"c": 3, "a": 1, "b": 5})
+    assert refitted() == [3, 5]
+    Path("fleet/a.npz").write_bytes(b"damaged")
+    assert refitted() == [1]
+    assert_fitted({"a": 1, "b": 5, "c": 3})
+    assert refitted("--seed", 1) == [3, 1, 5]
+
+
+def test_a_model_that_no_longer_holds_is_set_aside(cli):
+    save({"a": 1, "b": 2})
+    cli("fit", "data.csv", *QUICK, "--jobs", 1)
+    earlier = Path("fleet/b.npz").read_bytes()
+    with Path("data.csv").open("a") as file:
+        file.write("b,0.5,oops\n")
+    cli("fit", "data.csv", *QUICK, "--jobs", 1, fails=True)
+    assert not Path("fleet/b.npz").exists()
+    assert Path("fleet/stale/b.npz").read_bytes() == earlier
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (("--by", "lot"), "serial, x, y"),
+        (("--by", "y", "--target", "x", "--inputs", "y"), "several rows"),
+        (("--by", "serial", "-o", "model.pt"), "folder"),
+        (("--by", "serial", "--hidden", "0"), "hidden"),
+    ],
+)
+def test_a_wrong_request_writes_nothing(cli, args, message):
+    save({"a": 1, "b": 7})
+    assert message in cli("fit", "data.csv", *args, fails=True).err
+    assert [path.name for path in Path().iterdir()] == ["data.csv"]
+
+
+def test_the_summary_never_replaces_the_data(cli):
+    save({"a": 1})
+    Path("data.csv").rename("summary.csv")
+    assert "overwrite" in cli("fit", "summary.csv", *QUICK, "-o", ".", fails=True).err
