@@ -21,9 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--time", metavar="COL", help="the column of timestamps or step counts")
     parser.add_argument("--id", metavar="COL", help="the column that tells several series apart")
     parser.add_argument("--timezone", metavar="ZONE", help="the zone of local timestamps, such as Europe/Berlin")
-    parser.add_argument(
-        "--season", type=periods, metavar="24,168", help="periods in steps, or 'none' (default: found)"
-    )
+    parser.add_argument("--season", type=periods, metavar="24,168", help="periods in steps, or 'none' (default: found)")
     parser.add_argument("--coordinates", metavar="X,Y", help="the columns that place scattered points")
     parser.add_argument("--plot", metavar="PATH", help="draw the fills to a .png, .svg or .pdf file")
     parser.add_argument("--seed", type=int, default=0, help="for the placing of the hidden gaps")

@@ -15,6 +15,7 @@ from cauchynet.report.fit_charts import agreement_chart, fit_chart
 from cauchynet.report.scoring import Scored
 from cauchynet.report.sizes import Grid, compare_sizes
 from cauchynet.runtime import Model
+from cauchynet.runtime.figures import rounded_up
 from cauchynet.runtime.polynomial import PolynomialCore
 from cauchynet.tables.names import listed
 
@@ -69,7 +70,8 @@ def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
         ("RMS error", root_mean_square, where),
     ]
     if model.proven and model.error_bound is not None:
-        tiles.append(("Proven bound", scored.amount(model.error_bound), "in float64, over the valid range"))
+        origin = "the network that it was converted from" if "converted_from" in model.notes else "its formula"
+        tiles.append(("Proven bound", scored.amount(model.error_bound, spell=rounded_up), f"from {origin}, in float64"))
     return tiles
 
 

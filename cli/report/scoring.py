@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,17 +59,17 @@ class Scored:
     def rows_over_budget(self) -> int:
         return 0 if self.budget is None else int(np.sum(self.row_errors > self.budget))
 
-    def amount(self, error: float, output: int = 0) -> str:
+    def amount(self, error: float, output: int = 0, spell: Callable[[float], str] = "{:.3g}".format) -> str:
         """An error in words, with its unit."""
         if self.model.relative:
-            return f"{100 * error:.3g}%"
-        return f"{error:.3g} {self.model.outputs[output].unit}".strip()
+            return f"{spell(100 * error)}%"
+        return f"{spell(error)} {self.model.outputs[output].unit}".strip()
 
     @property
     def verdict(self) -> str:
         rows = f"{len(self.x):,} row{'s' * (len(self.x) > 1)}"
         if self.budget is None:
-            return f"Scored on {rows}; the model has no error budget."
+            return f"Scored on {rows}; no error budget was set."
         if self.rows_over_budget:
             return f"Over the budget of {self.amount(self.budget)} on {self.rows_over_budget:,} of {rows}."
         return f"Within the budget of {self.amount(self.budget)} on {'all ' * (len(self.x) > 1)}{rows}."
@@ -91,7 +92,8 @@ def score_table(model: Model, table: Table, inputs: str | None, targets: str | N
     if outside := np.sum(~model.in_range(x)):
         held = ", held at the edge" * all(column.hold for column in model.inputs)
         notes.append(f"{outside:,} of {len(x):,} rows have an input outside the model's valid range{held}")
-    budget = model.max_error if budget is None else budget
+    if budget is None and "converted_from" not in model.notes:  # a conversion's budget is not about the data
+        budget = model.max_error
     return Scored(model, x, measured, model.evaluate(x), table.lines[usable], budget, notes)
 
 

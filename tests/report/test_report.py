@@ -89,6 +89,9 @@ def test_a_polynomial_shows_its_series_and_bound(report):
     page = report(model, table_of(model))
     assert "Proven bound 0.0004" in page.text
     assert "size of the coefficient" in page.pictures[-1]
+    converted = report(model.replace(notes={"converted_from": {}}), table_of(model) + 0.1)
+    assert "from the network that it was converted from" in converted.text
+    assert "no error budget" in converted.text
 
 
 def test_a_constant_model_on_a_few_rows(report):

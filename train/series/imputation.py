@@ -11,11 +11,12 @@ import pandas as pd
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.train.series.gaps.column import FEWEST_KNOWN, Fill, fill_column
+from cauchynet.train.series.gaps.frames import blank_codes, with_absent_rows, write_fills
 from cauchynet.train.series.gaps.holes import Floats, Indices
 from cauchynet.train.series.gaps.others import Others
 from cauchynet.train.series.gaps.scattered import FEWEST_POINTS, MOST_COORDINATES, fill_surface
 from cauchynet.train.series.grid import Grid, to_grid
-from cauchynet.train.series.readings import as_frame, find_time_column, numbers, numeric_columns, require_columns
+from cauchynet.train.series.readings import as_frame, numbers, numeric_columns, require_columns
 from cauchynet.train.series.seasons import calendar_periods, find_seasons, given_periods
 
 _SUMMARY = ["series", "column", "filled", "expected_error", "linear_error", "method"]
@@ -63,7 +64,7 @@ def impute(
         frame = frame.reset_index()
     wanted, places = _as_list(columns), _as_list(coordinates)
     require_columns(frame, [*wanted, *places])
-    frame = _blank_codes(frame, _as_list(missing), keep=[id, time, "unique_id", "ds", *places])
+    frame = blank_codes(frame, _as_list(missing), time, keys=[id, *places])
     if places:
         if any(option is not None for option in (id, time, season, timezone)):
             raise CauchyNetError("scattered points have no id, time, season or zone: drop those or the coordinates")
@@ -71,35 +72,13 @@ def impute(
     result = _impute_series(frame, wanted, id, time, given_periods(season), timezone, seed)
     if time is None and season is None and (places := _possible_coordinates(frame, result)):
         points = _impute_points(frame, places, list(result.summary["column"]), seed)
-        if np.mean(np.log((points.summary.expected_error + 1e-300) / (result.summary.expected_error + 1e-300))) < 0:
+        if _are_points(frame, places, points, result, seed):
             result = points
     return _shaped_like(data, result)
 
 
 def _as_list(value: Any) -> list[Any]:
     return [] if value is None else [value] if np.isscalar(value) else list(value)
-
-
-def _blank_codes(frame: pd.DataFrame, codes: list[float], keep: list[Hashable]) -> pd.DataFrame:
-    """The table with NaN for the codes, except in the columns that place a row."""
-    if not codes:
-        return frame
-    if keep[1] is None:
-        keep = [*keep, find_time_column(frame)]
-    blanked = frame.copy()
-    for name in (name for name in numeric_columns(frame) if name not in keep):
-        values = frame[name].to_numpy(na_value=np.nan, dtype=np.float32 if frame[name].dtype == np.float32 else float)
-        coded = np.isin(values, np.array(codes, dtype=values.dtype))
-        if coded.any():
-            blanked[name] = _able_to_hold_fractions(frame[name]).mask(coded)
-    return blanked
-
-
-def _able_to_hold_fractions(column: pd.Series) -> pd.Series:
-    """Whole numbers as floats, or as objects where a float would round them."""
-    if not pd.api.types.is_integer_dtype(column.dtype):
-        return column
-    return column.astype(object if (column.abs() > 2**53).any() else np.float64)
 
 
 def _impute_series(
@@ -125,8 +104,8 @@ def _impute_series(
         label = None if grid.readings.id_column is None else grid.names[series]
         summary.append(_summary_row(label, names[target], part, fill))
         part[:] = fill.values
-    rows, slots, table = _with_absent_rows(frame, grid)
-    table, filled = _write_fills(table, {names[target]: values[slots, target] for target in targets})
+    rows, slots, table = with_absent_rows(frame, grid)
+    table, filled = write_fills(table, {names[target]: values[slots, target] for target in targets})
     keys = grid.readings.id_column, grid.readings.time_column
     return Imputation(table, filled, pd.DataFrame(summary, columns=_SUMMARY), rows, *keys)
 
@@ -167,55 +146,6 @@ def _summary_row(series: Hashable, column: Hashable, before: Floats, fill: Fill)
     return series, column, int(np.isnan(before).sum()), fill.expected_error, fill.linear_error, fill.method
 
 
-def _with_absent_rows(frame: pd.DataFrame, grid: Grid) -> tuple[Indices, Indices, pd.DataFrame]:
-    """The sorted table with a row for every step, and each row's place in the input (or -1) and on the grid."""
-    placed = np.flatnonzero(grid.slots >= 0)
-    absent = np.flatnonzero(np.bincount(grid.slots[placed], minlength=len(grid.values)) == 0)
-    order = np.argsort(np.r_[grid.slots[placed], absent], kind="stable")
-    rows, slots = np.r_[placed, np.full(len(absent), -1)][order], np.r_[grid.slots[placed], absent][order]
-    id, time = grid.readings.id_column, grid.readings.time_column
-    if not len(absent):
-        return rows, slots, frame.iloc[rows]
-    series = np.searchsorted(grid.bounds, slots, side="right") - 1
-    new_times = grid.times(series[rows < 0], (slots - grid.bounds[series])[rows < 0])
-    times = grid.readings.times[placed].append(new_times)[order]
-    table = pd.DataFrame({name: _able_to_hold_fractions(frame[name]) for name in frame}).reset_index(drop=True)
-    table = table.reindex(rows).reset_index(drop=True)
-    if id is not None:
-        table[id] = grid.names[series]
-    if time is None:
-        table.index = _times_like(frame.index, times, rows)
-    else:
-        table[time] = _times_like(pd.Index(frame[time]), times, rows)
-    return rows, slots, table
-
-
-def _times_like(given: pd.Index, times: pd.Index, rows: Indices) -> pd.Index:
-    """The times in the form that they came in; those that were given stay exactly as they were."""
-    if isinstance(given, pd.PeriodIndex):
-        times = times.to_period(given.freq)
-    elif isinstance(given, pd.TimedeltaIndex):
-        times = pd.to_timedelta(times, unit="s")
-    elif isinstance(given, pd.DatetimeIndex):
-        times = times.tz_localize(None) if given.tz is None else times.tz_convert(given.tz)
-    elif isinstance(times, pd.DatetimeIndex):
-        new = times.astype(str) if isinstance(given[rows.max()], str) else times.astype(object)
-        times = pd.Index(np.where(rows < 0, new, given[rows]))
-    return times.rename(given.name)
-
-
-def _write_fills(table: pd.DataFrame, fills: dict[Hashable, Floats]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table with its empty cells in these columns filled, and a mask of those cells."""
-    table, filled = table.copy(), np.zeros(table.shape, bool)
-    for name, values in fills.items():
-        empty = filled[:, table.columns.get_loc(name)] = table[name].isna().to_numpy()
-        if empty.any():
-            column = _able_to_hold_fractions(table[name]).copy()
-            column.iloc[np.flatnonzero(empty)] = pd.array(values[empty], dtype=column.dtype)
-            table[name] = column
-    return table, pd.DataFrame(filled, table.index, table.columns)
-
-
 def _possible_coordinates(frame: pd.DataFrame, result: Imputation) -> list[Hashable]:
     """The complete columns of a table that has no timestamps, no ids and no absent steps."""
     times = frame.index if result.time is None else frame[result.time]
@@ -227,6 +157,19 @@ def _possible_coordinates(frame: pd.DataFrame, result: Imputation) -> list[Hasha
     # A counter may number the points, or be one axis of them; beside one other column it is the time of a series.
     places = [name for name in complete if name != result.time]
     return places if (1 if result.time is None else 2) <= len(places) <= MOST_COORDINATES else []
+
+
+def _are_points(frame: pd.DataFrame, places: list[Hashable], points: Imputation, series: Imputation, seed: int) -> bool:
+    """Whether a table with no times is scattered points rather than readings in order."""
+    place = frame[places]
+    if len(places) > 1 and place.nunique().astype(float).prod() <= 2 * len(place) and not place.duplicated().any():
+        return True  # a lattice
+    if np.any(place.diff().std() > place.std()):
+        # Rows that jump about are no path, so a series' trial gaps are no holes: only its own order may speak for it.
+        in_order = frame.iloc[series.rows][list(points.summary["column"])].reset_index(drop=True)
+        series = _impute_series(in_order, [], None, None, None, None, seed)
+    gains = np.log(series.summary.expected_error + 1e-300) - np.log(points.summary.expected_error + 1e-300)
+    return bool(gains.mean() > 0)
 
 
 def _impute_points(frame: pd.DataFrame, places: list[Hashable], wanted: list[Hashable], seed: int) -> Imputation:
@@ -245,7 +188,7 @@ def _impute_points(frame: pd.DataFrame, places: list[Hashable], wanted: list[Has
             fill = fill_surface(points, values, np.random.default_rng(seed))
             fills[name] = fill.values
             summary.append(_summary_row(None, name, values, fill))
-    table, filled = _write_fills(frame, fills)
+    table, filled = write_fills(frame, fills)
     rows = np.arange(len(frame))
     return Imputation(table, filled, pd.DataFrame(summary, columns=_SUMMARY), rows, coordinates=tuple(places))
 

@@ -167,7 +167,7 @@ def _moving_average(values: Floats, window: int) -> Floats:
     means = sums / np.maximum(counts, 1)
     # An even window has no middle step; the mean of the two nearest ones leaves no slope behind.
     early, late = (np.clip(np.arange(length) - back, 0, length - window) for back in (window // 2, (window - 1) // 2))
-    return np.asarray(means[:, early] + means[:, late]) / 2
+    return np.asarray((means[:, early] + means[:, late]) / 2)
 
 
 def _autocorrelation(values: Floats) -> tuple[Floats, Floats]:

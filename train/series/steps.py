@@ -68,7 +68,7 @@ class Step:
             return np.asarray(wall.asi8)
         if self.ruler == "business day":
             days = (wall.to_numpy() - self._offset + np.timedelta64(12, "h")).astype("datetime64[D]")
-            return np.busday_count(np.datetime64("1970-01-01"), days)
+            return np.asarray(np.busday_count(np.datetime64("1970-01-01"), days))
         # The nearest due date, so that a reading a day early does not count for the month before.
         months = (wall.year - 1970) * 12 + wall.month - 1
         return np.asarray(months + (wall.day - np.minimum(self.day, wall.days_in_month)) / 31)

@@ -9,6 +9,7 @@ from cauchynet.train.series.gaps.holes import Floats
 
 FOLDS = 4
 _REWEIGHTINGS = 3
+_WORTHWHILE = 0.1  # a smaller gain is taken only in part, since a few real gaps could turn it into a loss
 
 
 def fit_blend(errors: Floats) -> tuple[Floats, Floats]:
@@ -46,7 +47,8 @@ def trust_in(errors: Floats, others: Floats) -> float:
     new, old = (np.add.reduceat(np.abs(part).ravel(), starts) for part in (errors, others))
     gains = (old - new) / (old + new + 1e-300)
     score = gains.mean() / (gains.std() + 1e-12) * np.sqrt(len(gains) - 1)
-    return float(np.clip((score - 1) / 2, 0, 1)) if new.sum() < old.sum() else 0.0
+    overall = 1 - new.sum() / (old.sum() + 1e-300)
+    return float(np.clip((score - 1) / 2, 0, 1) * np.clip(overall / _WORTHWHILE, 0, 1))
 
 
 def _shares(gram: Floats) -> Floats:

@@ -18,7 +18,7 @@ def cycle_shifts(seasons: tuple[int, ...], longest_gap: int, size: int) -> Indic
         shifts.append(period * np.linspace(_CYCLES, _CYCLES + covered, min(covered + 1, _CYCLES)).astype(np.int64))
     ahead = np.unique(np.concatenate(shifts))
     ahead = ahead[ahead < size]
-    return np.r_[-ahead, ahead]
+    return np.asarray(np.r_[-ahead, ahead])
 
 
 def cycle_profiles(values: Floats, holes: Holes, shifts: Indices, seasons: tuple[int, ...]) -> Floats:
@@ -56,4 +56,4 @@ def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Fl
     longest = np.where(shifts % seasons[-1] == 0, 1, 1e-6)
     like, same = ((part.min(axis=1, keepdims=True, initial=1e30) + 1e-14) / (part + 1e-14) for part in (shape, whole))
     means = [longest * like * near, like**3 * near, same**2, longest * near**6, longest * near]
-    return np.stack(np.broadcast_arrays(*means), axis=1) + 1e-200
+    return np.asarray(np.stack(np.broadcast_arrays(*means), axis=1) + 1e-200)

@@ -23,7 +23,7 @@ def fit_autoregression(signal: Floats, highest_order: int) -> Floats:
             gram = windows.T @ windows
             gram += gram[::-1, ::-1]  # a stationary signal has the same law backwards
             ridge = (1e-13 * gram[0, 0] + 1e-300) * np.eye(order)
-            return np.r_[1.0, -np.linalg.solve(gram[1:, 1:] + ridge, gram[1:, 0])]
+            return np.asarray(np.r_[1.0, -np.linalg.solve(gram[1:, 1:] + ridge, gram[1:, 0])])
         order = order * 2 // 3
     return np.array([1.0, -0.9])
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from cauchynet.runtime import Model
 from cauchynet.train.series.gaps.blend import FOLDS, trust_in
 from cauchynet.train.series.gaps.holes import Floats, Holes, Indices, Mask
 
@@ -126,8 +128,13 @@ def _calibration_curve(target: Floats, helpers: Floats) -> Floats | None:
     from cauchynet.train.quick import fit_quickly  # torch takes seconds to import, and most tables never need it
 
     curve = np.full(len(target), np.nan)
-    curve[complete] = fit_quickly(inputs[rows], target[rows], _CURVE_UNITS).evaluate(inputs[complete])[:, 0]
+    curve[complete] = unbounded(fit_quickly(inputs[rows], target[rows], _CURVE_UNITS), inputs[complete])
     return curve
+
+
+def unbounded(model: Model, inputs: Floats) -> Floats:
+    """The prediction, not held to the range of the fitted rows: a gap may hide the very peak."""
+    return model.replace(outputs=[replace(model.outputs[0], hold=False)]).evaluate(inputs)[:, 0]
 
 
 def _is_curved(inputs: Floats, target: Floats) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 from scipy.spatial import KDTree, QhullError
@@ -11,6 +9,7 @@ from scipy.spatial import KDTree, QhullError
 from cauchynet.train.series.gaps.blend import fit_blend
 from cauchynet.train.series.gaps.column import Fill, held_to_signs
 from cauchynet.train.series.gaps.holes import Floats, Indices, Mask
+from cauchynet.train.series.gaps.others import unbounded
 
 FEWEST_POINTS = 10
 MOST_COORDINATES = 3
@@ -19,6 +18,7 @@ _MOST_ROWS = 1200  # for the network, and for one spline through all the points
 _SPLINE_NEIGHBOURS = 40
 _TRIAL_ROUNDS = 3
 _TRIAL_POINTS = 1000
+_TRIAL_STEPS = 100
 _PLACEMENTS = 16
 
 
@@ -68,21 +68,31 @@ def _trial_holes(points: Floats, known: Indices, missing: Indices, rng: np.rando
 
 def _guesses(
     points: Floats, values: Floats, known: Indices, wanted: Indices, hidden: int | None, rng: np.random.Generator
-) -> tuple[Floats, int | None]:
+) -> tuple[Floats, int]:
     """(methods, wanted), and the width that the network took."""
     from cauchynet.train.fitting import fit  # torch takes seconds to import, and series rarely need it
+    from cauchynet.train.quick import fit_quickly
 
     # Repeated points become their mean, since an interpolant cannot pass through two values.
     places, which = np.unique(points[known], axis=0, return_inverse=True)
     heights = np.bincount(which.ravel(), values[known]) / np.bincount(which.ravel())
     queries = points[wanted]
     rows = _informative_rows(places, queries, rng)
-    line = _piecewise_linear(places, heights, queries)
-    model = fit(places[rows], heights[rows], hidden=hidden, validate=False)
-    # A hole may hide the surface's very peak, so the rows' own range must not bound the fill.
-    model = model.replace(outputs=[replace(column, hold=False) for column in model.outputs])
-    spline = _spline(places, heights, queries, rows, line)
-    return np.stack([line, spline, np.clip(model.evaluate(queries)[:, 0], -1, 2)]), model.hidden or None
+    distances, nearest = KDTree(places).query(queries, k=np.arange(min(_SPLINE_NEIGHBOURS, len(places))) + 1)
+    around = np.union1d(nearest, rows)
+    line = _piecewise_linear(places[around], heights[around], queries)
+    # The nearest points of a deep hole all lie on one side of it, so there the spline goes through the sample.
+    local = len(rows) < len(places) and np.mean(distances[:, 0] < 0.4 * distances[:, -1]) > 0.8
+    chosen, neighbours = (around, _SPLINE_NEIGHBOURS) if local else (rows, None)
+    try:
+        spline = RBFInterpolator(places[chosen], heights[chosen], neighbours, smoothing=1e-10)(queries)
+    except (np.linalg.LinAlgError, ValueError):  # too few points, or all along one line
+        spline = line
+    if hidden is None:
+        model = fit(places[rows], heights[rows], validate=False)
+    else:  # a trial need not search for the width again
+        model = fit_quickly(places[rows], heights[rows], hidden, steps=_TRIAL_STEPS)
+    return np.stack([line, spline, np.clip(unbounded(model, queries), -1, 2)]), max(model.hidden, 1)
 
 
 def _informative_rows(places: Floats, queries: Floats, rng: np.random.Generator) -> Indices:
@@ -90,7 +100,9 @@ def _informative_rows(places: Floats, queries: Floats, rng: np.random.Generator)
     if len(places) <= _MOST_ROWS:
         return np.arange(len(places))
     order = np.argsort(KDTree(queries).query(places)[0])
-    return np.r_[order[: _MOST_ROWS // 2], rng.choice(order[_MOST_ROWS // 2 :], _MOST_ROWS // 2, replace=False)]
+    return np.asarray(
+        np.r_[order[: _MOST_ROWS // 2], rng.choice(order[_MOST_ROWS // 2 :], _MOST_ROWS // 2, replace=False)]
+    )
 
 
 def _piecewise_linear(places: Floats, heights: Floats, queries: Floats) -> Floats:
@@ -102,15 +114,4 @@ def _piecewise_linear(places: Floats, heights: Floats, queries: Floats) -> Float
         inside = LinearNDInterpolator(places, heights)(queries)
     except QhullError:  # the points lie along one line
         return np.asarray(nearest)
-    return np.where(np.isnan(inside), nearest, inside)
-
-
-def _spline(places: Floats, heights: Floats, queries: Floats, rows: Indices, line: Floats) -> Floats:
-    """Through the nearest points for small holes; through the sample for deep ones, whose nearest lie on one side."""
-    distances = KDTree(places).query(queries, k=min(_SPLINE_NEIGHBOURS, len(places)))[0].reshape(len(queries), -1)
-    local = len(rows) < len(places) and np.mean(distances[:, 0] < 0.4 * distances[:, -1]) > 0.8
-    chosen, neighbours = (slice(None), _SPLINE_NEIGHBOURS) if local else (rows, None)
-    try:
-        return np.asarray(RBFInterpolator(places[chosen], heights[chosen], neighbours, smoothing=1e-10)(queries))
-    except (np.linalg.LinAlgError, ValueError):  # too few points, or all along one line
-        return line
+    return np.asarray(np.where(np.isnan(inside), nearest, inside))
