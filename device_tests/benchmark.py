@@ -27,7 +27,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 FORMAT = "cauchynet-bench-1"
-BATCH_ROWS = 4096
+BATCH_ROWS, BATCH_CELLS = 4096, 500_000
+SINGLE_ROWS = 64  # are also checked one at a time, which takes another path
 MAX_CALLS = 1_000_000
 WRONG = 1e-3  # of an output's range: far more than float32 rounding, so the back end runs some other model
 
@@ -97,7 +98,7 @@ def work(name: str, path: str, folder: str, seconds: str, started: str) -> Json:
     result = {"version": import_module(backend.module).__version__, "start_s": time.time() - float(started)}
     if float(seconds) == 0:
         return result
-    singly = np.reshape([predict(row) for row in rows[:64]], (64, -1))
+    singly = np.reshape([predict(row) for row in rows[:SINGLE_ROWS]], (SINGLE_ROWS, -1))
     np.save(Path(folder, "y.npy"), np.vstack([np.reshape(predict(x), (len(x), -1)), singly]))
     result["peak_mib"] = peak_memory() / 2**20  # before the timings, whose lists are not the back end's
     batches = time_calls(predict, [x], float(seconds) / 2)
@@ -177,24 +178,36 @@ def measure_backend(name: str, path: Path, x: Any, reference: Any, spans: Any, s
         result = first if "failed" in first else run_worker(name, path, folder, seconds)
         if "failed" in result:
             return result
-        y, expected = np.load(Path(folder, "y.npy")), np.vstack([reference, reference[:64]])
+        y, expected = np.load(Path(folder, "y.npy")), np.vstack([reference, reference[:SINGLE_ROWS]])
     error = float((np.abs(y - expected) / spans).max()) if y.shape == expected.shape else np.inf
     if not error <= WRONG:
         return {"failed": f"{path.name} differs from the float64 model by {error:.2g} of its range"}
     return {**result, "first_start_s": first["start_s"], "error_share": error}
 
 
+def sample_rows(model: Any) -> tuple[Any, Any, Any]:
+    """float32 rows in the valid range, the float64 results, and the outputs' ranges. A forecaster's row is a window."""
+    count = max(SINGLE_ROWS, min(BATCH_ROWS, BATCH_CELLS // (model.n_inputs + model.n_outputs)))
+    z = np.random.default_rng(0).uniform(-0.999, 0.999, (count, model.n_inputs))
+    if model.kind == "forecaster":
+        x, columns, evaluate = model.column.from_unit(z).astype(np.float32), [model.column], model.predict
+    else:
+        x = np.stack([column.from_unit(z[:, i]) for i, column in enumerate(model.inputs)], axis=1).astype(np.float32)
+        columns, evaluate = model.outputs, model.evaluate
+    return x, evaluate(x), np.array([column.high - column.low or abs(column.high) or 1.0 for column in columns])
+
+
 def benchmark(path: Path, args: argparse.Namespace) -> Json:
     """Measure the model at `path`, and the .onnx and .tflite files of the same name."""
-    model = runtime_module("files").read_model(path)
-    z = np.random.default_rng(0).uniform(-0.999, 0.999, (BATCH_ROWS, model.n_inputs))
-    x = np.stack([column.from_unit(z[:, i]) for i, column in enumerate(model.inputs)], axis=1).astype(np.float32)
-    reference = model.evaluate(x)
-    spans = np.array([column.high - column.low or abs(column.high) or 1.0 for column in model.outputs])
+    model = runtime_module("files").read(path)
+    x, reference, spans = sample_rows(model)
     results = {}
     for name in args.backend or BACKENDS:
         file = path if BACKENDS[name].suffix == ".npz" else path.with_suffix(BACKENDS[name].suffix)
-        results[name] = measure_backend(name, file, x, reference, spans, args.seconds)
+        if (name, model.kind) == ("numba", "forecaster"):
+            results[name] = {"absent": "a forecaster runs in NumPy"}
+        else:
+            results[name] = measure_backend(name, file, x, reference, spans, args.seconds)
         if args.backend and "absent" in results[name]:
             results[name] = {"failed": results[name]["absent"]}
     weights = b"".join(array.tobytes() for _, array in sorted(model.to_record().arrays.items()))
@@ -232,7 +245,7 @@ def as_table(reports: Sequence[Json]) -> str:
         lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
         model = same_model[0]["model"]
         title = f"Model {as_text(model['name'])} ({as_text(model_id)}), {model['parameters']:,} parameters"
-        sections += [f"{title}, float32, one thread", "\n".join(lines), "\n".join(notes)]
+        sections += [f"{title}, float32 input, one thread", "\n".join(lines), "\n".join(notes)]
     return "\n\n".join(filter(None, sections))
 
 

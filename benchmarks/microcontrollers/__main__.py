@@ -133,6 +133,8 @@ def compare_table(x: Array, y: Array, memory: Memory) -> str:
         model = cauchynet.fit(x[~test], y[~test], hidden=width, validate=False)
         ours = our_entry(model, " (default)" * (width is None), max_error=FIXED_POINT_SHARE * np.ptp(y))
         error, figures = costs(ours, x[test], rmse)
+        if not np.isclose(error, rmse(model.evaluate(x[test])), atol=FIXED_POINT_SHARE * np.ptp(y)):
+            raise SystemExit(f"{ours.name}: the boards do not compute the model")
         peer = rival(peers, x[test], rmse, error)
         peer_error, peer_figures = costs(peer, x[test], rmse)
         cells = [f"{a:,} / {b:,} ({b / a:.1f}x)" for a, b in zip(figures, peer_figures, strict=True)]

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cauchynet.device_tests import benchmark
 from cauchynet.device_tests.emulated import BOARDS
@@ -20,7 +21,10 @@ from cauchynet.export.request import ExportOptions
 from cauchynet.export.script import export_model
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.errors import MissingExtraError
-from cauchynet.runtime.files import read_model
+from cauchynet.runtime.files import read
+
+if TYPE_CHECKING:
+    from cauchynet.runtime.forecaster import Forecaster
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,38 +38,46 @@ def run(args: argparse.Namespace) -> int:
     if args.board:
         if args.merge or args.backend or args.label:
             raise CauchyNetError("--merge, --backend and --label do not go with --board")
-        return _on_board(read_model(args.model), args)
+        return _on_board(read(args.model), args)
     if args.fixed_point:
         raise CauchyNetError("--fixed-point needs --board")
     if args.merge:
         return benchmark.run(args)
-    model = read_model(args.model)
+    model = read(args.model)
     with tempfile.TemporaryDirectory() as folder:
-        args.model = Path(folder, f"{args.model.stem}.npz")
+        original, args.model = args.model, Path(folder, f"{args.model.stem}.npz")
         model.save(args.model)
-        _export_graphs(model, args)
+        _export_graphs(model, original, args)
         return benchmark.run(args)
 
 
-def _export_graphs(model: Model, args: argparse.Namespace) -> None:
+def _export_graphs(model: Model | Forecaster, original: Path, args: argparse.Namespace) -> None:
     """Put an ONNX or TFLite file beside the .npz for each engine that is there to run it."""
     backends = [benchmark.BACKENDS[name] for name in args.backend or benchmark.BACKENDS]
     for suffix in sorted({backend.suffix for backend in backends if find_spec(backend.module)} - {".npz"}):
         try:
             export_model(model, suffix[1:], args.model.with_suffix(suffix), max_error=args.max_error)
         except (CauchyNetError, MissingExtraError) as error:
-            print(f"No {suffix} export: {error}", file=sys.stderr)
+            # A small device may have the engine and the file, but not the exporter.
+            if isinstance(error, MissingExtraError) and original.with_suffix(suffix).exists():
+                shutil.copy(original.with_suffix(suffix), args.model.with_suffix(suffix))
+            else:
+                print(f"No {suffix} export: {error}", file=sys.stderr)
 
 
-def _on_board(model: Model, args: argparse.Namespace) -> int:
+def _on_board(model: Model | Forecaster, args: argparse.Namespace) -> int:
+    from cauchynet.device_tests.emulated.forecasters import bench_forecaster
     from cauchynet.device_tests.emulated.models import bench_model
 
-    cost, checked = bench_model(
-        model, args.board, ExportOptions(fixed_point=args.fixed_point, max_error=args.max_error)
-    )
+    options = ExportOptions(fixed_point=args.fixed_point, max_error=args.max_error)
+    if isinstance(model, Model):
+        job, (cost, checked) = "one prediction", bench_model(model, args.board, options)
+    else:
+        job, (cost, checked) = "one reading and forecast", bench_forecaster(model, args.board, options)
     report = {
         "board": args.board,
         "emulated": True,
+        "job": job,
         "fixed_point": args.fixed_point,
         cost.unit: cost.worst,
         f"median_{cost.unit}": cost.median,
@@ -90,7 +102,7 @@ def _on_board(model: Model, args: argparse.Namespace) -> int:
 def _cost_lines(report: dict[str, Any], unit: str) -> list[str]:
     divides = [] if report["divides"] is None else [f"  divides       {report['divides']:,}"]
     return [
-        f"Emulated {report['board']}, {'fixed point' if report['fixed_point'] else 'float'}, gcc -O2, one prediction:",
+        f"Emulated {report['board']}, {'fixed point' if report['fixed_point'] else 'float'}, gcc -O2, {report['job']}:",
         f"  {unit:<13} {report[unit]:,} at most, {report[f'median_{unit}']:,} in the median",
         *divides,
         f"  flash         {report['flash_bytes']:,} bytes, with library routines",

@@ -1,11 +1,10 @@
 """The ATmega328P of the Arduino Uno under simavr, which counts cycles exactly."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
-from cauchynet.device_tests.emulated.board import TIMER_OVERFLOW, Board, Counts, Program, Report, Run, Words
+from cauchynet.device_tests.emulated.board import TIMER_OVERFLOW, Board, Counts, Program, Report, Run, Tools, Words
 from cauchynet.runtime.errors import CauchyNetError
 
 FLASH_BYTES = 32768
@@ -13,12 +12,9 @@ RAM_BYTES = 2048
 RETURN_CYCLES = 4
 
 
-@dataclass(frozen=True)
 class Avr(Board):
     unit = "cycles"
-    prefix = "avr-"
-    emulator = "simavr"
-    packages = "gcc-avr avr-libc simavr"
+    tools = Tools("avr-", "simavr", "gcc-avr avr-libc simavr")
 
     def link_flags(self) -> list[str]:
         return [f"-Wl,--defsym=__TEXT_REGION_LENGTH__={FLASH_BYTES},--defsym=__DATA_REGION_LENGTH__={RAM_BYTES}"]

@@ -22,6 +22,13 @@ Counts = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
+class Tools:
+    prefix: str  # of gcc, size and objdump
+    emulator: str
+    packages: str  # Debian's, which bring them
+
+
+@dataclass(frozen=True)
 class Program:
     """The compiled code under test, in its build folder."""
 
@@ -57,9 +64,7 @@ class Board(ABC):
     cpu_flags: Sequence[str]
 
     unit: ClassVar[str]
-    prefix: ClassVar[str]
-    emulator: ClassVar[str]
-    packages: ClassVar[str]
+    tools: ClassVar[Tools]
 
     @abstractmethod
     def link_flags(self) -> list[str]: ...
@@ -68,16 +73,16 @@ class Board(ABC):
     def run(self, program: Program, rows: Words) -> Run: ...
 
     def require_tools(self) -> None:
-        missing = [tool for tool in (f"{self.prefix}gcc", self.emulator) if shutil.which(tool) is None]
+        missing = [tool for tool in (f"{self.tools.prefix}gcc", self.tools.emulator) if shutil.which(tool) is None]
         if missing:
             raise CauchyNetError(
                 f"the emulated {self.name} needs {' and '.join(missing)} on PATH; "
-                f"on Debian or Ubuntu: sudo apt install {self.packages}"
+                f"on Debian or Ubuntu: sudo apt install {self.tools.packages}"
             )
 
     def tool(self, name: str, *arguments: str, folder: Path) -> str:
         """Run one program of the toolchain and return what it printed."""
-        done = subprocess.run([self.prefix + name, *arguments], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run([self.tools.prefix + name, *arguments], cwd=folder, capture_output=True, text=True)
         if done.returncode == 0:
             return done.stdout
         too_large = [line for line in done.stderr.splitlines() if "region `" in line]
@@ -101,7 +106,7 @@ class Board(ABC):
         """Run the emulator to its end and return the console's text."""
         try:
             done = subprocess.run(
-                [self.emulator, *arguments],
+                [self.tools.emulator, *arguments],
                 cwd=program.folder,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -113,7 +118,8 @@ class Board(ABC):
                 f"the code crashed or did not finish on the emulated {self.name} within {program.timeout:g} s"
             ) from None
         if done.returncode != 0:
-            raise CauchyNetError(f"the code failed on the emulated {self.name}: {done.stderr.strip()[:200]}")
+            cause = done.stderr.strip().rpartition("\n")[2]
+            raise CauchyNetError(f"the code failed on the emulated {self.name}: {cause}")
         return done.stdout + done.stderr
 
     def read_report(self, data: bytes, n_rows: int, n_outputs: int) -> Report:

@@ -1,7 +1,6 @@
 """Cortex-M boards under QEMU, which counts instructions exactly but knows nothing of cycles."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from cauchynet.device_tests.emulated.board import (
     Program,
     Report,
     Run,
+    Tools,
     Words,
 )
 from cauchynet.runtime.errors import CauchyNetError
@@ -25,12 +25,9 @@ TRACED_INSTRUCTIONS = 5_000_000  # tracing is slow, so divides are counted on th
 DIVIDE = re.compile(r"^ *([0-9a-f]+):\t(?:vdiv|sdiv|udiv|bl\t\w+ <__(?:aeabi_\w*div|u?div|u?mod))", re.MULTILINE)
 
 
-@dataclass(frozen=True)
 class CortexM(Board):
     unit = "instructions"
-    prefix = "arm-none-eabi-"
-    emulator = "qemu-system-arm"
-    packages = "gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm"
+    tools = Tools("arm-none-eabi-", "qemu-system-arm", "gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm")
 
     def link_flags(self) -> list[str]:
         return ["-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", f"-L{FIRMWARE}", f"-T{self.name}.ld"]

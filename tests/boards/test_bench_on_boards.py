@@ -6,6 +6,7 @@ import pytest
 from cauchynet.device_tests.emulated import BOARDS
 from cauchynet.device_tests.emulated.models import run_export
 from cauchynet.export.c.sources import generate
+from support.forecasts import trained
 from support.models import paper_formula, random_model, random_rows
 
 
@@ -44,3 +45,13 @@ def test_the_board_computes_the_papers_formula(fixed_point):
 def test_a_model_too_large_for_the_board_says_so(cli):
     random_model(300, 16).save("m.npz")
     assert "atmega328p" in cli("bench", "m.npz", "--board", "atmega328p", "--max-error", "1", fails=True).err
+
+
+@pytest.mark.parametrize("board", ["cortex-m4", "atmega328p"])
+def test_a_forecaster_is_measured_with_its_state(cli, board):
+    forecaster = trained("counts")[0]
+    forecaster.save("f.npz")
+    report = json.loads(cli("bench", "f.npz", "--board", board, "--json").out)
+    assert report["ram_bytes"] >= 4 * forecaster.window
+    assert report["median_cycles" if board == "atmega328p" else "median_instructions"] > 50 * forecaster.horizon
+    assert 0 < report["error"]["intervals"] < 1e-4 * forecaster.column.high

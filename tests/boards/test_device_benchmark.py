@@ -5,13 +5,16 @@ import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from cauchynet.device_tests import benchmark
 from cauchynet.export.script import export_model
+from cauchynet.runtime.errors import MissingExtraError
 from support.arm_python import arm_python
+from support.forecasts import trained
 from support.models import random_model
 from support.old_engines import old_python
 
@@ -64,6 +67,14 @@ def test_the_script_runs_on_an_emulated_raspberry_pi(device, architecture, machi
     assert_measured(report["backends"][measured])
 
 
+def test_a_forecaster_is_measured_on_windows(cli):
+    trained("counts")[0].save("f.npz")
+    results = json.loads(cli("bench", "f.npz", "--json", *QUICK).out)["backends"]
+    for name in ("numpy", "onnxruntime", "litert"):
+        assert_measured(results[name])
+    assert "absent" in results["numba"]
+
+
 def test_the_script_finds_the_old_engines(device):
     for target in ("onnx", "tflite"):
         export_model(random_model(4, 1), target, device / f"model.{target}")
@@ -71,6 +82,14 @@ def test_the_script_finds_the_old_engines(device):
     for name in ("numpy", "onnxruntime", "tflite-runtime"):
         assert_measured(results[name])
     assert results["numba"] == results["litert"] == {"absent": "not installed"}
+
+
+def test_without_the_exporter_the_file_beside_the_model_is_measured(cli, monkeypatch):
+    random_model(4, 1).save("m.npz")
+    cli("export", "m.npz", "--to", "onnx")
+    monkeypatch.setattr("cauchynet.commands.bench.export_model", Mock(side_effect=MissingExtraError("no onnx")))
+    report = json.loads(cli("bench", "m.npz", "--backend", "onnxruntime", "--json", *QUICK).out)
+    assert_measured(report["backends"]["onnxruntime"])
 
 
 def test_a_stale_graph_fails_and_gives_no_figures(device):
