@@ -18,14 +18,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from cauchynet.export.c import text
 from cauchynet.runtime import Model
 from cauchynet.runtime.ops import Array
+
+if TYPE_CHECKING:
+    import jinja2
 
 ONE = 1 << 30  # in Q30
 _LINE = 116
@@ -93,6 +95,8 @@ def render(template: str, name: str, **values: Any) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
+    import jinja2  # here, so that a script can name the missing extra
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         undefined=jinja2.StrictUndefined,

@@ -24,7 +24,7 @@ from support.models import paper_formula, random_model, random_rows
     [
         ("cortex-m4", False, 6, 1, 100, 3, 325),
         ("cortex-m0", True, 6, 1, 260, 0, 800),
-        ("cortex-m4", False, 8, 8, 670, 8, 1220),
+        ("cortex-m4", False, 8, 8, 640, 8, 1220),
         ("cortex-m0", True, 8, 8, 7800, 0, 1750),
     ],
 )
