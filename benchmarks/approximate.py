@@ -79,7 +79,7 @@ def _cost(result: Measurement) -> str:
 def batch() -> None:
     """chebval gets the same coefficients, and its input already on [-1, 1]."""
     rows, counts, ratios = [], (1024, 65_536, 1_000_000), []
-    for formula, tolerance in (("exp(x)", 1e-5), ("log(x + 1.1)", 1e-5), ("1/(1 + 25*x^2)", 1e-9)):
+    for formula, tolerance in (("exp(x)", 1e-5), ("log(x + 1.1)", 1e-5), ("1/(1 + 25*(x - 0.1)^2)", 1e-9)):
         model = cauchynet.approximate(formula, (-1, 1), tolerance, "chebyshev").replace(threads=1)
         for dtype in (np.float64, np.float32):
             coefficients, cells = model.to_record().arrays["series_real"][0, 0].astype(dtype), []

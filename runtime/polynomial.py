@@ -13,6 +13,7 @@ from .errors import CauchyNetError
 from .ops import Array, Ops, Value
 from .record import Record
 from .recurrences import clenshaw_rounding, horner_rounding, magnitudes, monomials, on_new_range
+from .weights import freeze_weights
 
 MAX_DEGREE = 2000
 _MAX_HORNER_DEGREE = 40  # up to here, float64 holds the Chebyshev polynomials' own coefficients exactly
@@ -37,12 +38,7 @@ class PolynomialCore:
 
     def __post_init__(self) -> None:
         number = np.complex128 if np.iscomplexobj(self.series) or np.iscomplexobj(self.c) else np.float64
-        for name, dtype in (("series", number), ("c", number), ("bias", np.float64)):
-            array = np.array(getattr(self, name), dtype, order="C")
-            if not np.isfinite(array).all():
-                raise CauchyNetError(f"the model has non-finite weights (NaN or infinity) in {name}")
-            array.flags.writeable = False  # the packed copies in the kernels would go stale
-            object.__setattr__(self, name, array)
+        freeze_weights(self, series=number, c=number, bias=np.float64)
         series, c, bias = self.series, self.c, self.bias
         if series.ndim != 3 or not series.size or bias.ndim != 1 or c.shape != (len(series), len(bias)):
             raise CauchyNetError(f"the weights' shapes disagree: series {series.shape}, c {c.shape}, bias {bias.shape}")

@@ -53,7 +53,7 @@ def interpolate(values: Array) -> Array:
     degree = values.shape[-1] - 1
     series = np.fft.fft(np.concatenate([values, values[..., -2:0:-1]], axis=-1))[..., : degree + 1] / degree
     series[..., [0, -1]] /= 2
-    return series if np.iscomplexobj(values) else series.real
+    return np.asarray(series if np.iscomplexobj(values) else series.real)
 
 
 def on_new_range(series: Array, gain: float, shift: float) -> Array:
@@ -62,7 +62,11 @@ def on_new_range(series: Array, gain: float, shift: float) -> Array:
     if degree == 0 or (gain == 1 and shift == 0):
         return series.copy()
     values = np.polynomial.chebyshev.chebval(gain * np.cos(np.linspace(0, np.pi, degree + 1)) + shift, series.T)
-    return np.where(_tail_sums(np.abs(series)) > 0, interpolate(values), 0)
+    # Zeros stay exact: terms past a series' own degree and, with no shift, an absent even or odd half.
+    present, stride = np.abs(series), 1 if shift else 2
+    for first in range(stride):
+        present[:, first::stride] = _tail_sums(present[:, first::stride])
+    return np.where(present > 0, interpolate(values), 0)
 
 
 def _with_input_error(series: Array, error: Array, epsilon: float, state_size: Array | float) -> Array:

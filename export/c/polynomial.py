@@ -22,8 +22,8 @@ def float_piece(model: Model, name: str) -> Piece:
     core = _core(model)
     helpers = render("polynomial_helpers.c.j2", name, core=core, fixed=False, looped=not is_short(core))
     if is_short(core):
-        body, operations = float_steps(core, name)
-        return Piece(_method(core, core.squares), body, helpers=helpers, operations=operations)
+        body, tables, operations = float_steps(core, name)
+        return Piece(_method(core, core.squares), body, tables, helpers, operations)
     body = render("polynomial_loop.c.j2", name, core=core, fixed=False, bias=core.bias.tolist())
     return Piece(_method(core, core.squares), body, [_float_table(core)], helpers, _operations(core, core.squares))
 
@@ -38,8 +38,8 @@ def fixed_piece(model: Model, name: str) -> Piece:
     """Integers always multiply: a difference of squares would cost twice the time and several bits."""
     core = _core(model)
     if is_short(core):
-        body, operations = fixed_steps(core, name)
-        return Piece(_method(core, False), body, operations=operations)
+        body, tables, operations = fixed_steps(core, name)
+        return Piece(_method(core, False), body, tables, operations=operations)
     # Every factor is scaled to stay within 1, so that products stay in Q30; c takes the scale.
     sizes = np.maximum(_largest_values(core), 1e-30)
     c = core.c * sizes.prod(axis=1, keepdims=True)

@@ -6,12 +6,13 @@ An even or odd series takes half the steps again, as a series in w = z^2 (Horner
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cauchynet.export.c.piece import ONE, total
+from cauchynet.export.c.piece import ONE, Table, total
 from cauchynet.export.c.text import literal, plus
 from cauchynet.runtime import CauchyNetError
 from cauchynet.runtime.ops import Array
@@ -20,8 +21,11 @@ from cauchynet.runtime.recurrences import clenshaw_states
 
 MAX_STEPS = 32
 
-MulAdd = Callable[[str, str, str], str]
-Statements = tuple[str, dict[str, int]]
+
+class Steps(NamedTuple):
+    body: str
+    tables: list[Table]
+    operations: dict[str, int]
 
 
 class Terms(NamedTuple):
@@ -31,6 +35,10 @@ class Terms(NamedTuple):
     halved: bool
     odd: bool
     constant: float
+
+
+Step = Callable[[str, str], str]
+Block = Callable[[int, Terms, list[str]], tuple[list[str], Array]]  # one output's statements and its table
 
 
 def is_short(core: PolynomialCore) -> bool:
@@ -50,48 +58,45 @@ def series_scale_bits(a: Array, horner: bool) -> int:
     return scale_bits(float(np.abs(a).sum() / 2 if horner else clenshaw_states(a).max()))
 
 
-def float_steps(core: PolynomialCore, name: str) -> Statements:
+def float_steps(core: PolynomialCore, name: str) -> Steps:
     def mul_add(a: str, b: str, c: str) -> str:
         return f"{name}_times({a}, {b}) + ({c})" if core.squares else f"{name.upper()}_MUL_ADD({a}, {b}, {c})"
 
-    def block(j: int, terms: Terms) -> list[str]:
+    def doubled(b: str, c: str) -> str:
+        return f"0.5f * {name}_squares(w, {b}) + ({c})" if core.squares else mul_add("w + w", b, c)
+
+    def block(j: int, terms: Terms, cells: list[str]) -> tuple[list[str], Array]:
         square = "z[0] * z[0]" if core.horner else mul_add("z[0] + z[0]", "z[0]", "-1.0f")
-        lines = [f"const float w = {square if terms.halved else 'z[0]'};"]
-        lines += ["const float twice = w + w;"] * (not core.horner and len(terms.a) + terms.odd > 2)
-        twice = (lambda _, b, c: f"0.5f * {name}_squares(w, {b}) + ({c})") if core.squares else mul_add
-        steps, result = _recurrence(terms, terms.a.tolist(), core.horner, "float", mul_add, twice)
+        steps, result = _recurrence(terms, cells, core.horner, "float", partial(mul_add, "w"), doubled)
         result = mul_add("z[0]", result, literal(terms.constant)) if terms.odd else result
-        return [*lines[: 1 if core.squares else 2], *steps, f"t[{j}] = {result};"]
+        return [f"const float w = {square if terms.halved else 'z[0]'};", *steps, f"t[{j}] = {result};"], terms.a
 
-    return _statements(core, block, core.squares)
+    return _steps(core, name, block, core.squares)
 
 
-def fixed_steps(core: PolynomialCore, name: str) -> Statements:
-    def mul_add(a: str, b: str, c: str) -> str:
-        return f"{name}_mul({a}, {b}) + ({c})"
+def fixed_steps(core: PolynomialCore, name: str) -> Steps:
+    def single(b: str, c: str) -> str:
+        return f"{name}_mul(w, {b}) + ({c})"
 
     def in_q31(value: str, factor: int) -> str:
         limit = 2 * ONE // factor - 1
         return f"{factor} * {name}_hold({value}, {-limit}, {limit})"
 
-    def block(j: int, terms: Terms) -> list[str]:
+    def block(j: int, terms: Terms, cells: list[str]) -> tuple[list[str], Array]:
         # An odd series' last difference can be twice a state, and its constant needs room too.
         room = np.append(abs(terms.a[0]) + 2 * abs(terms.constant), terms.a[1:]) * (1 + terms.odd)
         bits = series_scale_bits(room, core.horner)
-        square = f"{name}_mul(x, z[0])"
-        lines = [f"const int32_t {'x' if terms.halved else 'w'} = {in_q31('z[0]', 2)}; /* Q31; the rest is Q{bits} */"]
+        lines = [f"const int32_t {'v' if terms.halved else 'w'} = {in_q31('z[0]', 2)}; /* Q31; each b is Q{bits} */"]
         if terms.halved:
-            lines.append(
-                f"const int32_t w = {in_q31(square, 2) if core.horner else in_q31(f'{square} - {ONE // 2}', 4)};"
-            )
-        a = [round(value * 2**bits) for value in terms.a]
-        steps, result = _recurrence(
-            terms, a, core.horner, "int32_t", mul_add, lambda _, b, c: "2 * " + mul_add("w", b, c)
-        )
-        result = f"{name}_mul(x, {result}){plus(round(terms.constant * 2**bits))}" if terms.odd else result
-        return [*lines, *steps, f"t[{j}] = {name}_hold({result}, {-(2**bits)}, {2**bits}) * {2 ** (30 - bits)};"]
+            square = f"{name}_mul(v, z[0])"
+            w = in_q31(square, 2) if core.horner else in_q31(f"{square} - {ONE // 2}", 4)
+            lines.append(f"const int32_t w = {w};")
+        steps, result = _recurrence(terms, cells, core.horner, "int32_t", single, lambda b, c: f"2 * {single(b, c)}")
+        result = f"{name}_mul(v, {result}){plus(round(terms.constant * 2**bits))}" if terms.odd else result
+        lines += [*steps, f"t[{j}] = {name}_hold({result}, {-(2**bits)}, {2**bits}) * {2 ** (30 - bits)};"]
+        return lines, np.rint(terms.a * 2.0**bits).astype(np.int32)
 
-    return _statements(core, block, False)
+    return _steps(core, name, block, False)
 
 
 def _terms(core: PolynomialCore, j: int) -> Terms:
@@ -105,29 +110,28 @@ def _terms(core: PolynomialCore, j: int) -> Terms:
 
 
 def _recurrence(
-    terms: Terms, a: Sequence[float], horner: bool, c_type: str, mul_add: MulAdd, twice_mul_add: MulAdd
+    terms: Terms, a: list[str], horner: bool, c_type: str, single: Step, doubled: Step
 ) -> tuple[list[str], str]:
-    """The steps, and the expression of the sum. `twice_mul_add` ignores its first argument or takes it for 2 w."""
+    """The steps, and the expression of their sum. `single` writes w b + c, and `doubled` 2 w b + c."""
     last = len(a) - 1
-    lines = [f"const {c_type} b{last} = {literal(a[last])};"]
+    lines = [f"const {c_type} b{last} = {a[last]};"]
     for n in range(last - 1, -1, -1):
-        addend = literal(a[n]) + ("" if horner or n + 2 > last else f" - b{n + 2}")
-        single = horner or (n == 0 and not terms.odd)
-        step = mul_add("w", f"b{n + 1}", addend) if single else twice_mul_add("twice", f"b{n + 1}", addend)
-        lines.append(f"const {c_type} b{n} = {step};")
+        step = single if horner or (n == 0 and not terms.odd) else doubled
+        addend = a[n] if horner or n + 2 > last else f"{a[n]} - b{n + 2}"
+        lines.append(f"const {c_type} b{n} = {step(f'b{n + 1}', addend)};")
     # T_(2n+1)(z) / z obeys the same recurrence in w as T_n(w), from the start 1, 2 w - 1.
     return lines, "b0 - b1" if terms.odd and not horner else "b0"
 
 
-def _statements(core: PolynomialCore, block: Callable[[int, Terms], list[str]], squares: bool) -> Statements:
-    rule = (
-        "Horner's rule: b_n = w b_(n+1) + a_n" if core.horner else "Clenshaw's rule: b_n = 2 w b_(n+1) - b_(n+2) + a_n"
-    )
-    lines, costs = [f"/* {rule}. */"], []
+def _steps(core: PolynomialCore, name: str, block: Block, squares: bool) -> Steps:
+    rule = "Horner: b_n = w b_(n+1) + a_n" if core.horner else "Clenshaw: b_n = 2 w b_(n+1) - b_(n+2) + a_n"
+    lines, tables, costs = [f"/* {rule}. */"], [], []
     for j in range(core.n_outputs):
         terms = _terms(core, j)
-        own = block(j, terms)
+        own, values = block(j, terms, [f"{name.upper()}_READ({name}_a{j}[{n}])" for n in range(len(terms.a))])
         lines += own if core.n_outputs == 1 else ["{", *(f"    {line}" for line in own), "}"]
+        which = "" if not terms.halved else "odd " if terms.odd else "even "
+        tables.append(Table(f"a{j}", f"Output {j}'s {which}coefficients, from the lowest degree.", values))
         steps = len(terms.a) - 1 + terms.halved + terms.odd
         costs.append({"multiply": steps * (3 if squares else 1), "add": steps * (2 - core.horner + 3 * squares)})
-    return "\n".join(lines), total(*costs)
+    return Steps("\n".join(lines), tables, total(*costs))

@@ -11,6 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 from cauchynet import approximate, convert, product
 from cauchynet.device_tests.emulated import measure
 from cauchynet.export.c.compiler import compiled
+from cauchynet.export.c.piece import core_piece
 from cauchynet.export.c.sources import generate
 from cauchynet.export.check import probe_rows
 from cauchynet.export.script import export_model
@@ -58,6 +59,16 @@ def test_c_is_clean_accurate_and_never_divides(name, fixed_point):
             program(np.random.default_rng(0).choice([-(2**31), 2**31 - 1, -1, 0], (64, model.n_inputs)))
     assert deviation.max() <= (model.max_error - model.error_bound if model.max_error else 1e-5)
     assert fixed_point or (deviation <= model.rounding_bound(2.0**-23)).all()
+
+
+@pytest.mark.parametrize("fixed_point", [False, True])
+@pytest.mark.parametrize("name", ["horner_odd", "horner_even", "clenshaw_odd", "clenshaw_even"])
+def test_an_even_or_odd_function_takes_half_the_coefficients(name, fixed_point):
+    model = model_named(name)
+    assert model.core.horner == name.startswith("horner")
+    (table,) = core_piece(model, "f", "fixed" if fixed_point else "float").tables
+    assert len(table.values) == model.degree // 2 + 1
+    assert f"f_a0[{len(table.values)}] F_FLASH" in generate(model, "f", fixed_point).files["f.c"]
 
 
 @pytest.mark.parametrize("text", ["exp(x)", "log(x + 1.01)", "1/(1 + 900*x^2)", "x^2"])

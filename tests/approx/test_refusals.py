@@ -51,7 +51,7 @@ def test_too_many_cycles_point_to_the_chebyshev_form():
 
 
 def test_an_absurd_degree_points_to_the_rational_form():
-    with pytest.raises(CauchyNetError, match=r"degree over 2,000.*near x = 1e-08.*rational"):
+    with pytest.raises(CauchyNetError, match=r"degree over 2,000.*x from 1e-08.*rational"):
         approximate("log(x)", (1e-8, 1), 1e-6, "chebyshev")
 
 

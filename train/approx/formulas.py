@@ -67,10 +67,11 @@ def _polynomial_model(target: Target, column: Column, output: Column, squares: b
     series = on_unit_scale(whole, output) if whole else _patchwork(target, output)
     if model := shortest_model(column, [output], [series], np.array([target.max_error]), squares):
         return model
-    hardest = min(pieces, key=lambda piece: piece.high - piece.low)
+    hardest = max(pieces, key=lambda piece: piece.degree / (piece.high - piece.low))
+    start, stop = target.raw(np.array([hardest.low, hardest.high]))
     raise CauchyNetError(
         f"a polynomial within {target.max_error:g} of {target.name} would need a degree over {MAX_DEGREE:,}; it is "
-        f"hardest near {target.variable} = {float(target.raw(np.array(hardest.low))):.4g}. "
+        f"hardest for {target.variable} from {start:.4g} to {stop:.4g}. "
         "Try the rational form, a shorter interval or a larger max_error"
     )
 
