@@ -11,6 +11,7 @@ import numpy as np
 from .errors import CauchyNetError
 from .ops import Array, NumpyOps, Ops, Value
 from .record import Record
+from .weights import freeze_weights
 
 # A unit's product is centred on 1, so its square stays a normal float32 while it spans this many decades.
 FLOAT32_DECADES = 36
@@ -54,12 +55,7 @@ class RationalCore:
     bias: Array
 
     def __post_init__(self) -> None:
-        for name, dtype in (("w", np.complex128), ("c", np.complex128), ("bias", np.float64)):
-            array = np.array(getattr(self, name), dtype, order="C")
-            if not np.isfinite(array).all():
-                raise CauchyNetError(f"the model has non-finite weights (NaN or infinity) in {name}")
-            array.flags.writeable = False  # the packed copies in the kernels would go stale
-            object.__setattr__(self, name, array)
+        freeze_weights(self, w=np.complex128, c=np.complex128, bias=np.float64)
         if self.w.ndim != 2 or self.bias.ndim != 1 or self.c.shape != (len(self.w), len(self.bias)):
             raise CauchyNetError(
                 f"the weights' shapes disagree: w {self.w.shape}, c {self.c.shape}, bias {self.bias.shape}"
