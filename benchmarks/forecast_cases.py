@@ -17,14 +17,19 @@ ROLLING = {  # file: (step, seasons)
     "epi_germany_covid": ("D", (7,)),
 }
 ORIGINS = 120
+M4_SEASONS, M4_HORIZON = (24, 168), 48
 
 
 @dataclass(frozen=True)
 class Rolling:
     """One series. Models are fitted to its first 80%, then forecast one season from each origin with no refit."""
 
-    values: Array
-    seasons: tuple[int, ...]
+    dated: pd.Series
+    seasons: tuple[int, ...]  # for the peers; cauchynet finds its own
+
+    @property
+    def values(self) -> Array:
+        return np.asarray(self.dated, float)
 
     @property
     def horizon(self) -> int:
@@ -48,7 +53,7 @@ class Rolling:
 def rolling_case(data: Path, name: str) -> Rolling:
     step, seasons = ROLLING[name]
     frame = pd.read_csv(data / "series" / f"{name}.csv", index_col=0, parse_dates=True)
-    return Rolling(frame["value"].asfreq(step).to_numpy(float), seasons)
+    return Rolling(frame["value"].asfreq(step), seasons)
 
 
 def m4_hourly(data: Path, part: str) -> list[Array]:

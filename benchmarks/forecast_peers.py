@@ -15,13 +15,12 @@ import numpy as np
 import pandas as pd
 from statsforecast.models import MSTL, AutoETS
 
-from benchmarks.forecast_cases import ROLLING, Array, Rolling, m4_hourly, rolling_case
+from benchmarks.forecast_cases import M4_HORIZON, M4_SEASONS, ROLLING, Array, Rolling, m4_hourly, rolling_case
 
 STATISTICAL: dict[str, Callable[[tuple[int, ...]], Any]] = {
     "MSTL": lambda seasons: MSTL(season_length=list(seasons)),
     "AutoETS": lambda seasons: AutoETS(season_length=seasons[0]),
 }
-M4_SEASONS, M4_HORIZON = (24, 168), 48
 
 
 def statistical_m4(name: str, histories: list[Array]) -> Array:

@@ -64,7 +64,7 @@ class Stream:
             raise CauchyNetError(f"this forecaster gives 1 to {self.forecaster.horizon} steps, not {steps}")
         known, missed = np.array([[self.count - self.missed], [self.missed]])
         table = self.forecaster.from_windows(self._window(), self._before_gap, known, missed)
-        return table._make(part[0, :steps] for part in table)
+        return type(table)(*(part[0, :steps] for part in table))
 
     def _window(self) -> Array:
         if not self.count:

@@ -6,7 +6,7 @@ import math
 import textwrap
 from enum import IntFlag
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def _files(forecaster: Forecaster, name: str, allowed: float, report: list[str])
         Table("weights", "The terms' weights at each knot.", forecaster.weights),
         Table("margins", "The half-widths of the 80% and 95% intervals at each knot, in scales.", forecaster.margins),
     ]
-    constants = {"tiny": TINY, "spread_share": SPREAD_SHARE, "gate_width": GATE_WIDTH, "carry": CARRY}
+    constants: dict[str, Any] = {"tiny": TINY, "spread_share": SPREAD_SHARE, "gate_width": GATE_WIDTH, "carry": CARRY}
     first_trend, test = lags.n_terms - len(lags.trends), _self_test(forecaster, allowed)
     return {
         f"{name}.h": fill("forecaster.h.j2", description=description, flags=Flag, state_bytes=_state_bytes(forecaster)),

@@ -79,7 +79,7 @@ def simple_forecasts(lags: Lags) -> Array:
     first_trend = lags.n_terms - len(lags.trends)
     trend = term[first_trend]
     flat = [0 * trend, *term[first_trend - len(lags.levels) : first_trend]]
-    forecasts = []
+    forecasts: list[Array] = []
     for index, profile in enumerate(lags.profiles):
         repeats = [term[at] for at, one in enumerate(lags.trends, first_trend) if one.season == profile.season]
         (forecasts if profile.season > 1 else flat).append(term[index])

@@ -13,8 +13,8 @@ _RIDGES = (1000, 300, 100, 30, 10, 3, 1, 0.1, 1e-3)
 _SMOOTHNESS = 4.0  # the penalty on a weight's change from knot to knot, against that on its size
 _REWEIGHTINGS = 3
 _FIRST_SOFTNESS = 0.7
-# With this many readings, a refinement must halve the held-out error. The demand falls with their square.
-_FEW_READINGS = 50
+# With this many readings, a refinement must halve the held-out error. The demand falls with their cube.
+_FEW_READINGS = 55
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def refine(examples: Examples, emphasis: Array, start: Array, knots: Array, loss
     penalty = np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence
 
     held_out = _held_out_losses(design, misses, (examples.place * _FOLDS).astype(int), penalty, loss)
-    good_enough = held_out.min() * (1.0005 + (_FEW_READINGS / evidence) ** 2)
+    good_enough = held_out.min() * (1.0005 + (_FEW_READINGS / evidence) ** 3)
     if loss.size(misses) <= good_enough:
         return start
     ridge, left = _RIDGES[int(np.argmax(held_out <= good_enough))], misses

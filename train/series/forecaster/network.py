@@ -18,7 +18,8 @@ _MOST_STEPS = 2500
 _POLE_RATE, _COEFFICIENT_RATE = 0.01, 0.003
 _WARM_UP = 50
 _DECAY_READINGS = 20_000  # the weight decay is 1 with this many readings, and falls as they grow
-_MOST_DECAY = 3.0
+_MOST_DECAY = 1.5
+_DOUBT_READINGS = 3000  # with this many the layer counts half, since held-out rows flatter it when they are few
 _LEAST_GAIN = 0.003  # on held-out rows, to keep the layer at all
 
 
@@ -94,7 +95,8 @@ def train_layer(
     losses = loss.size(trial.misses[:, None] - layer.predict(trial)[:, None] * strengths)
     if not losses.min() < losses[0] * (1 - _LEAST_GAIN):
         return None
-    coefficients = strengths[losses.argmin()] * layer.coefficients @ whitening.T
+    strength = strengths[losses.argmin()] * evidence / (evidence + _DOUBT_READINGS)
+    coefficients = strength * layer.coefficients @ whitening.T
     real, imaginary, shifts = np.split(coefficients, [hidden, 2 * hidden])
     core = RationalCore(layer.slopes()[0].T, real - 1j * imaginary, np.zeros(real.shape[1]))
     return core, shifts - real.sum(axis=0)
