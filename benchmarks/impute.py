@@ -2,8 +2,8 @@
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Iterator
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -89,19 +89,20 @@ def missing_disk() -> Rows:
 
 
 def scaling(all_cases: list[Case]) -> Rows:
-    """The longest series repeated end to end, and the M4 series repeated side by side."""
+    """The longest series repeated end to end, and the M4 series repeated side by side, each in a fresh process."""
     longest, many = all_cases[0].draws[0][0], all_cases[-1].draws[0]
-    shapes = [[np.tile(longest, times)] for times in (1, 10, 100)] + [many[::10], many, many * 10]
-    for series in shapes:
-        frame = long_form(series, None)
-        start = time.process_time()
-        cauchynet.impute(frame)
-        seconds = time.process_time() - start
-        tracemalloc.start()  # it slows the run, so the gaps of the first hundred series stand for the work in progress
-        cauchynet.impute(frame.assign(y=frame.y.where(frame.unique_id < 100, 1.0)))
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield [len(series), len(frame), seconds, peak / 2**20]
+    for series in [[np.tile(longest, times)] for times in (1, 10, 100)] + [many[::10], many, many * 10]:
+        with get_context("spawn").Pool(1) as pool:
+            yield pool.apply(time_and_memory, (series,))
+
+
+def time_and_memory(series: list[Array]) -> list[object]:
+    frame, impute = long_form(series, None), cauchynet.impute
+    start = time.process_time()
+    impute(frame)
+    seconds = time.process_time() - start
+    peak_kib = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return [len(series), len(frame), seconds, int(peak_kib) // 1024]
 
 
 def main() -> None:
@@ -114,7 +115,7 @@ def main() -> None:
     cauchynet.impute(all_cases[0].draws[0][0][:1000])  # imports are not timed
     series_header = ["series", "cauchynet", *PEERS, "expected / true", *(f"{name} s" for name in ("cauchynet", *PEERS))]
     tables = {
-        "series": (series_header, (compare(case, peers) for case in all_cases)),
+        "series": (series_header, (compare(case, peers) for case in all_cases if f"{case.name} MSTL" in peers)),
         "unseasonal": (["series", "mean", "worst of 20"], without_season()),
         "columns": (["column", "alone", "with the other columns"], other_columns(args.data)),
         "disk": (["noise", "cauchynet", "SciPy linear", "SciPy cubic", "seconds"], missing_disk()),

@@ -68,10 +68,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("cache", type=Path, help="the .npz file to write")
+    parser.add_argument("--only", metavar="SERIES", help="one series, such as transport_nyc_taxi")
     args = parser.parse_args()
     peers = {"MSTL": lambda series, seasons: [decomposed(holed, seasons) for holed in series], "LightGBM": boosted}
     results = {}
-    for case in cases(args.data):
+    for case in (case for case in cases(args.data) if args.only in (None, case.name)):
         for name, peer in peers.items():
             start = time.process_time()
             fills = [fill for draw in case.draws for fill in peer(draw, case.seasons)]

@@ -69,18 +69,27 @@ class FilledTable:
             before = pd.Series(self.result.rows).mask(new).ffill()[new].to_numpy(np.int64)
             for name, values in self.timeline.spell(data[self.timeline.name][new], like=before).items():
                 cells.loc[new, name] = spell_cells(values, self.table.decimal).to_numpy()
-        cells = cells.fillna("")
+        cells, typed = cells.fillna(""), Path(path or "").suffix.lower() == ".parquet"
+        if typed:
+            cells = cells.assign(**self._typed_columns(data))
         for name in self.targets:
             filled = self.result.filled[name].to_numpy()
-            if Path(path or "").suffix.lower() == ".parquet":
-                cells[name] = data[name]
-            elif filled.any():
+            if filled.any() and not typed:
                 cells.loc[filled, name] = spell_cells(self._rounded(name, data[name][filled]), self.table.decimal)
             mark = name + MARK
             while mark in cells:
                 mark += "_again"
             cells = pd.concat([cells, pd.Series(filled.astype(np.int8), name=mark)], axis=1)
         write_table(cells, path, like=self.table)
+
+    def _typed_columns(self, data: pd.DataFrame) -> dict[str, pd.Series]:
+        """The columns that Parquet can hold as numbers or times; ids stay text, so that 007 stays 007."""
+        names = [name for name in data if data[name].dtype.kind in "fiM" and name != self.result.id]
+        if self.timeline is not None and not (
+            len(self.timeline.columns) == 1 and self.timeline.form in ("text", "count")
+        ):
+            names.remove(self.timeline.name)
+        return {name: data[name] for name in names if not np.any(self.table.unreadable.get(name, False))}
 
     def _rounded(self, name: str, values: pd.Series) -> pd.Series:
         """To two digits past the smallest expected error: more would claim a precision that a fill lacks."""
@@ -103,6 +112,8 @@ class FilledTable:
         ]
         if result.coordinates:
             lines[0] += f", as scattered points of {', '.join(map(str, result.coordinates))}"
+        if dropped := len(self.table) + added - len(result.rows):
+            lines.append(f"Left out {_counted(dropped, 'row')} with neither a time nor a value")
         shown = result.summary.nlargest(_LISTED, "filled").sort_index()
         rows = [("column", "filled", "expected error", "by straight lines", "drawn from")]
         for row in shown.itertuples():

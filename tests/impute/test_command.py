@@ -28,6 +28,14 @@ def test_known_text_survives_and_fills_are_marked(cli):
     np.testing.assert_allclose(out.level.astype(float), truth, atol=0.01)
 
 
+def test_parquet_keeps_numbers_and_times(cli):
+    truth = write_log()
+    cli("impute", "log.csv", "--missing=-200", "-o", "out.parquet")
+    out = pd.read_parquet("out.parquet")
+    assert list(out.timestamp) == list(pd.date_range("2024-01-01", periods=240, freq="h"))
+    np.testing.assert_allclose(out.level, truth, atol=0.01)
+
+
 def test_its_own_output_has_nothing_to_fill(cli):
     write_log()
     cli("impute", "log.csv", "-o", "out.csv")

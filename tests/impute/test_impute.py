@@ -170,6 +170,10 @@ def test_a_series_comes_back_as_a_series_on_its_own_kind_of_index(index):
     )
 
 
+def test_none_among_numbers_is_a_gap():
+    assert list(cauchynet.impute(pd.Series([1, None, 3, 4], dtype=object)).data) == pytest.approx([1, 2, 3, 4])
+
+
 def test_nothing_to_fill():
     result = cauchynet.impute([1.0, 2, 4, 8])
     assert list(result.data) == [1, 2, 4, 8]

@@ -59,6 +59,8 @@ def impute(
     `forecast`; `season` gives periods in steps, or () for none. `coordinates` names the columns that place scattered
     points. A table with no times is tried both as a series and as scattered points, where it could be either.
     """
+    if seed < 0:
+        raise CauchyNetError(f"seed must not be negative, as {seed} is")
     frame = as_frame(data)
     if isinstance(frame.index, pd.MultiIndex):
         frame = frame.reset_index()

@@ -74,7 +74,7 @@ def find_readings(
 
 
 def numeric_columns(frame: pd.DataFrame) -> list[Hashable]:
-    return [name for name, kind in frame.dtypes.items() if types.is_float_dtype(kind) or types.is_integer_dtype(kind)]
+    return [name for name in frame if types.infer_dtype(frame[name]) in ("floating", "integer", "mixed-integer-float")]
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:

@@ -34,7 +34,7 @@ def fill_column(table: Others, target: int, seasons: tuple[int, ...], rng: np.ra
         return Fill(np.full(len(values), low), 0.0, 0.0, "constant")
     unit = (values - low) / span
     seasons = tuple(period for period in seasons if period < len(values))
-    floors = [None, -low / span - 0.01 * unit[known].mean()] if 0 <= low < 2 * span else [None]
+    floors = [None, -low / span - 0.01 * unit[known].mean()] if 0 <= low / 2 < span else [None]
     helpers = table.helpers(target, seasons)
     filled, own_error, linear_error, kept = unit.copy(), np.zeros(len(unit)), np.zeros(len(unit)), np.ones(len(unit))
     seasonal = False

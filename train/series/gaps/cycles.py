@@ -27,27 +27,25 @@ def cycle_profiles(values: Floats, holes: Holes, shifts: Indices, seasons: tuple
     Each cycle is first moved to the level of the context. One whose shape matches the context counts for more,
     which tells a holiday from a working day.
     """
-    beside = holes.context.shape[1]
-    steps = np.hstack([holes.context, holes.cells])[:, None, :] + shifts[:, None]
+    beside, places = holes.context.shape[1], np.hstack([holes.context, holes.cells])
+    steps = places[:, None, :] + shifts[:, None]
     cycles = values.take(steps, mode="clip")
     seen = (steps >= 0) & (steps < len(values)) & ((steps < holes.start[..., None]) | (steps >= holes.stop[..., None]))
     seen &= ~np.isnan(cycles)
-    compared = seen[..., :beside] & holes.valid[:, None, :]
-    counts = compared.sum(axis=2)
-    misses = np.where(compared, values[holes.context][:, None, :] - cycles[..., :beside], 0)
-    offsets = misses.sum(axis=2) / np.maximum(counts, 1)
-    squares = np.einsum("rsc,rsc->rs", misses, misses) / np.maximum(counts, 1)
-    usable = counts >= 0.3 * holes.valid.sum(axis=1, keepdims=True)
-    weights = _weights(
-        shifts, seasons, np.where(usable, squares - offsets**2, np.inf), np.where(usable, squares, np.inf)
-    )
-    weights *= usable[:, None, :]
-    totals = weights @ seen.astype(np.float64)
-    sums = weights @ np.where(seen, cycles + offsets[..., None], 0)
-    # The last mean leaves the cycles at their own level, to which an unusual stretch returns.
-    sums[:, -1:] = weights[:, -1:] @ np.where(seen, cycles, 0)
-    level = holes.mean(values[holes.context])[:, None, :]
-    return np.asarray(np.where(totals > 0, sums / np.where(totals > 0, totals, 1), level).transpose(1, 0, 2))
+    np.putmask(cycles, ~seen, 0)
+    counted = seen.astype(np.float64)
+    own, valid = values[holes.context], holes.valid[..., None].astype(np.float64)
+    misses = (own[:, None, :] - cycles[..., :beside]) * counted[..., :beside]
+    counts, sums, squares = ((part @ valid)[..., 0] for part in (counted[..., :beside], misses, misses * misses))
+    usable = counts >= 0.3 * valid.sum(axis=1)
+    offsets = sums / np.maximum(counts, 1)
+    whole = np.where(usable, squares / np.maximum(counts, 1), np.inf)
+    weights = _weights(shifts, seasons, np.maximum(whole - offsets**2, 0), whole) * usable[:, None, :]
+    moves = weights * offsets[:, None, :]
+    moves[:, -1] = 0  # the last mean leaves the cycles at their own level, to which an unusual stretch returns
+    totals = weights @ counted
+    means = (weights @ cycles + moves @ counted) / np.maximum(totals, 1e-300)
+    return np.asarray(np.where(totals > 0, means, holes.mean(own)[:, None, :]).transpose(1, 0, 2))
 
 
 def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Floats) -> Floats:
@@ -55,5 +53,5 @@ def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Fl
     near = np.abs(shifts) ** -0.5
     longest = np.where(shifts % seasons[-1] == 0, 1, 1e-6)
     like, same = ((part.min(axis=1, keepdims=True, initial=1e30) + 1e-14) / (part + 1e-14) for part in (shape, whole))
-    means = [longest * like * near, like**3 * near, same**2, longest * near**6, longest * near]
+    means = [longest * like * near, like * like * like * near, same**2, longest * near**6, longest * near]
     return np.asarray(np.stack(np.broadcast_arrays(*means), axis=1) + 1e-200)

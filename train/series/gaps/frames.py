@@ -9,7 +9,7 @@ import pandas as pd
 
 from cauchynet.train.series.gaps.holes import Floats, Indices
 from cauchynet.train.series.grid import Grid
-from cauchynet.train.series.readings import find_time_column, numeric_columns
+from cauchynet.train.series.readings import find_time_column, numbers, numeric_columns
 
 
 def blank_codes(frame: pd.DataFrame, codes: list[float], time: Hashable | None, keys: list[Hashable]) -> pd.DataFrame:
@@ -19,7 +19,7 @@ def blank_codes(frame: pd.DataFrame, codes: list[float], time: Hashable | None, 
     keep = [*keys, "unique_id", find_time_column(frame) if time is None else time]
     blanked = frame.copy()
     for name in (name for name in numeric_columns(frame) if name not in keep):
-        values = frame[name].to_numpy(na_value=np.nan, dtype=np.float32 if frame[name].dtype == np.float32 else float)
+        values = numbers(frame, [name])[:, 0].astype(np.float32 if frame[name].dtype == np.float32 else float)
         coded = np.isin(values, np.array(codes, dtype=values.dtype))
         if coded.any():
             blanked[name] = _able_to_hold_fractions(frame[name]).mask(coded)

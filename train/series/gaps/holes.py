@@ -81,7 +81,7 @@ class Holes:
         return left + (right - left) * self._along
 
     def mean(self, beside: Floats) -> Floats:
-        return np.asarray(np.mean(beside, axis=-1, where=self.valid, keepdims=True))
+        return np.asarray((beside * self.valid).sum(axis=-1, keepdims=True) / self.valid.sum(axis=1, keepdims=True))
 
 
 def real_holes(gaps: Gaps, known: Indices, reach: int) -> Iterator[Holes]:
