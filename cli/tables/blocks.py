@@ -120,12 +120,25 @@ def _without_footer(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
     last = Block.joined(held)
     sizes = sum(np.diff(np.frombuffer(column.buffers()[1], np.int32, len(last) + 1)) for column in last.columns)
     end = int(np.flatnonzero(sizes).max(initial=-1)) + 1
+    end = _start_of_remarks(last, end, layout)
     while end and _is_footer(last, end - 1):
         if last.row(end - 1).filled:
             layout.notes.append(f"skipped the summary on line {last.lines[end - 1]}")
         end -= 1
     if end:
         yield last[:end]
+
+
+def _start_of_remarks(block: Block, end: int, layout: Layout) -> int:
+    """Where the last rows begin, if they hold only words and a blank line parts them from the table; or else `end`."""
+    for index in range(end - 1, max(end - FOOTER_ROWS, 0), -1):
+        row = block.row(index)
+        if layout.kinds(row)[0]:
+            break
+        if layout.kinds(row)[1] and (row.line > block.lines[index - 1] + 1 or not block.row(index - 1).filled):
+            _note_once(layout, "skipped lines of text among the rows", row.line)
+            end = index
+    return end
 
 
 def _is_footer(block: Block, index: int) -> bool:

@@ -43,6 +43,7 @@ _TO_PLAIN = {
     ".": str.maketrans({",": "", " ": "", "'": "", "d": "e", "D": "e"}),
     ",": str.maketrans({",": ".", ".": "", " ": "", "'": "", "d": "e", "D": "e"}),
 }
+_SIMPLE = re.compile(r"-?\d+(?:\.\d+)?", re.A)
 _HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,13}", re.I)
 
 
@@ -54,7 +55,16 @@ def read_number(cell: str, decimal: str) -> tuple[str, str] | None:
     """The cell's digits in plain form ("-1234.5") and the unit typed beside them, or None if it is no number."""
     if len(cell) > LONGEST_VALUE:
         return None
-    text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").replace("\u2212", "-").replace("\u2019", "'")
+    if decimal == "." and _SIMPLE.fullmatch(cell):
+        return cell, ""
+    text = (
+        unicodedata.normalize("NFKC", cell)
+        .partition(" #")[0]
+        .strip()
+        .lstrip("'")
+        .replace("\u2212", "-")
+        .replace("\u2019", "'")
+    )
     if _HEXADECIMAL.fullmatch(text):
         return str(int(text, 16)), ""
     if text.startswith("(") and text.endswith(")"):
@@ -74,7 +84,7 @@ def kind_of(cell: str) -> str:
         return "missing"
     if len(cell) > LONGEST_VALUE:
         return "text"
-    if _DIGITS["."].fullmatch(cell) or read_number(cell, ".") or read_number(cell, ","):
+    if read_number(cell, ".") or read_number(cell, ","):
         return "number"
     if _IS_CLOCK.fullmatch(cell.strip()) and not re.fullmatch(r"\d\d\.(0[1-9]|1[0-2])\.\d\d", cell.strip()):
         return "clock"

@@ -7,7 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TextIO
 
 import numpy as np
@@ -41,7 +41,7 @@ def open_delimited(file: TextIO, options: TableOptions) -> Stream:
     delimiter = options.delimiter or (hint[1] if hint and hint[1].isascii() else _find_delimiter(head, options))
     rows = list(_split_each(head, delimiter))
     if delimiter == " ":
-        _name_time_of_day(rows)
+        _regroup_names(rows, head)
     layout = find_layout(rows, options, spaced=delimiter == " ")
     # With one column, a blank line is a missing reading, unless the whole file is double-spaced.
     blank_is_row = layout.width == 1 and sum(not row.filled for row in rows) < 0.45 * len(rows)
@@ -91,22 +91,28 @@ def _has_one_name(lines: list[str], options: TableOptions) -> bool:
     names = [line for line in lines if kind_of(line.strip('" ')) == "text"]
     if not names:
         return options.decimal == "," or not any(re.search(r"\d[, ]\d+(?![\d:])", line) for line in lines[-40:])
+    fractions = [line.strip('" ').partition(",")[2] for line in lines[-200:] if "," in line]
+    if len(set(map(len, fractions))) > 1 and any(fraction.endswith("0") for fraction in fractions if fraction != "0"):
+        return False  # 1,5 beside 2,10: no program pads some decimals and not others.
     is_spaced = any(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[-5:])
     return not re.search(r"[,;\t|]", names[-1]) and not (is_spaced and len(names[-1].split()) > 1)
 
 
-def _name_time_of_day(rows: list[Row]) -> None:
-    """Splitting at spaces cuts "2024-01-31 12:00" in two, so a header with one name for both gets a second."""
+def _regroup_names(rows: list[Row], head: list[str]) -> None:
+    """Splitting at spaces cuts names such as "Air temp" in two, and also stamps such as "2024-01-31 12:00"."""
     body = body_of(rows)
     kinds = [kind_of(cell) for cell in body[-1].cells] if body else []
-    if "clock" in kinds[1:] and kinds[(clock := kinds.index("clock", 1)) - 1] == "date":
-        for row in rows:
-            if len(row.cells) == len(kinds) - 1 and not any(map(is_value, row.cells)):
-                row.cells.insert(clock, "time_of_day")
+    for row in rows:
+        if any(map(is_value, row.cells)):
+            continue
+        if len(wide_apart := re.split(r"\s{2,}|\t", head[row.line - 1].strip())) == len(kinds) < len(row.cells):
+            row.cells[:] = wide_apart
+        elif len(row.cells) == len(kinds) - 1 and ("date", "clock") in pairwise(kinds):
+            row.cells.insert(kinds.index("clock"), "time_of_day")
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
-    lines = (line.replace("\0", "") for line in lines)  # Loggers pad with NUL after a power cut.
+    lines = (line.replace("\0", "").lstrip("\ufeff") for line in lines)  # From power cuts, and joined files.
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -152,8 +158,12 @@ def _chunks(text: str, file: TextIO, line: int) -> Iterator[tuple[str, int, int]
 
 def _split_chunk(text: str, line: int, count: int, delimiter: str, layout: Layout, blank: bool) -> Iterator[Block]:
     columns = _split_regular(text, delimiter, layout)
-    if columns and len(columns[0]) == count:
-        yield Block(columns, np.arange(line, line + count))
+    lines = np.arange(line, line + count)
+    if columns and len(columns[0]) < count and not blank:  # Arrow skips blank lines.
+        ends = np.flatnonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n"))
+        lines = lines[np.diff(ends, prepend=-1) > 1]
+    if columns and len(columns[0]) == len(lines) > 0:
+        yield Block(columns, lines)
     else:
         rows = _split_each(text[:-1].split("\n"), delimiter) if '"' in text else _split_unquoted(text, delimiter)
         yield from blocks_of((Row(row.line + line - 1, row.cells) for row in rows), layout, delimiter == " ", blank)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from cauchynet.runtime.errors import CauchyNetError
@@ -16,7 +17,10 @@ HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
 COMMENT_MARKS = ("#", "%", "!", "//", "```")
 _REMARKS = re.compile("note|comment|remark|flag|status|message|event|error", re.I)
-_UNIT_CELL = re.compile(rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?(?:/.+)?")
+_UNIT_CELL = re.compile(
+    rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?|\S{{1,4}}/\S{{1,4}}"
+    r"|(?i:units?|raw|none|a\.?u\.?|bits?|deg\.? .|\w*H2O|\w*Hg|s?ccm|s?lpm|percent|seconds?|minutes?|hours?|ratio)"
+)
 
 
 class Row(NamedTuple):
@@ -101,7 +105,8 @@ def find_layout(rows: Sequence[Row], options: TableOptions, spaced: bool = False
 
 
 def _use_found_header(layout: Layout, rows: Sequence[Row], start: int, first_clean: int, spaced: bool) -> bool:
-    line = _find_header(layout, rows[:start], spaced)
+    line_step = min((later.line - row.line for row, later in pairwise(rows)), default=1)  # 2 if double-spaced
+    line = _find_header(layout, rows[:start], spaced, line_step)
     if not line and (_has_numeric_names(rows[start:first_clean]) or (not first_clean and _is_numbered_header(rows))):
         line, layout.header, start = rows[start].line, rows[start].cells, start + 1
     if not line:
@@ -117,6 +122,8 @@ def _use_found_header(layout: Layout, rows: Sequence[Row], start: int, first_cle
     layout.first_line = line + 1 if layout.width == 1 and not layout.units else rows[start].line
     if line > rows[0].line:
         layout.notes.append(f"header on line {line}")
+    if layout.units:
+        layout.notes.append("units below the header")
     return True
 
 
@@ -144,10 +151,10 @@ def _shape_of(body: Sequence[Row]) -> Layout:
 
 def _first_data_row(layout: Layout, rows: Sequence[Row]) -> int:
     """The first row of values that is not a preamble's, as is one shortly before a new header."""
-    clean = [i for i, row in enumerate(rows) if layout.is_clean(row)]
-    for i in clean:
+    last = next((i for i in reversed(range(len(rows))) if layout.is_clean(rows[i])), -1)
+    for i in (i for i in range(last + 1) if layout.is_clean(rows[i])):
         earlier = [row.cells for row in rows[:i]]
-        ahead = [row for row in rows[i + 1 : min(i + 6, clean[-1])] if not row.is_marked and row.cells not in earlier]
+        ahead = [row for row in rows[i + 1 : min(i + 6, last)] if not row.is_marked and row.cells not in earlier]
         if not any(layout.could_name_columns(row) and row.filled == layout.width > 1 for row in ahead):
             return i
     return next(i for i, row in enumerate(rows) if layout.kinds(row)[0])
@@ -160,7 +167,7 @@ def _is_flawed_data(layout: Layout, row: Row) -> bool:
     return len(row.cells) >= layout.width or not words
 
 
-def _find_header(layout: Layout, above: Sequence[Row], spaced: bool) -> int:
+def _find_header(layout: Layout, above: Sequence[Row], spaced: bool, line_step: int) -> int:
     """Set the names and units from the rows above the data; return the header's line, or 0."""
     plain = [row for row in above if not row.is_marked or _names_in(row, layout, spaced) == row.cells]
     # Comments between a header and its data are skipped, but the last comment may itself be the header.
@@ -168,7 +175,7 @@ def _find_header(layout: Layout, above: Sequence[Row], spaced: bool) -> int:
         block: list[Row] = []
         for row in reversed(rows):
             names = _names_in(row, layout, spaced)
-            if not names or (block and (row.line < block[-1].line - 2 or layout.kinds(row)[0])):
+            if not names or (block and (row.line < block[-1].line - line_step or layout.kinds(row)[0])):
                 break
             block.append(Row(row.line, names))
         if block:
@@ -203,7 +210,7 @@ def _names_in(row: Row, layout: Layout, spaced: bool) -> list[str]:
         cells[0] = cells[0].strip().lstrip("#%!/`")
     if spaced:
         cells = _spaced_names([cell for cell in cells if cell], layout)
-    if len(cells) == layout.width - 1 > 0 and not row.is_marked and (len(cells) > 1 or spaced):
+    if len(cells) == layout.width - 1 > 1 and not row.is_marked:
         cells = ["", *cells] if layout.value_columns[-1] == len(cells) else [*cells, ""]  # R leaves its index unnamed.
     named = sum(bool(cell.strip()) for cell in cells)
     exact = len(cells) == layout.width and not any(cell.endswith(":") for cell in cells)
@@ -218,6 +225,8 @@ def _spaced_names(words: list[str], layout: Layout) -> list[str]:
         words = words[1:]
     if len(words) > layout.width:  # "Temp (C)" is one name.
         words = re.findall(r"[^\0]+(?:\0[(\[][^\0]*)?", "\0".join(words))
+    if len(words) == 2 * layout.width and _is_units(Row(0, words[1::2])):  # And so is "Temp C".
+        words = [f"{name} {unit}" for name, unit in zip(words[::2], words[1::2], strict=True)]
     return [word.replace("\0", " ") for word in words]
 
 

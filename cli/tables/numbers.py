@@ -18,6 +18,8 @@ from cauchynet.tables.options import TableOptions
 
 SAMPLE = 300
 _PLAIN = {mark: rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$" for mark in ".,"}
+_PLAIN_LINES = re.compile(r"(?:-?\d+(?:\.\d+)?\n)*")
+ENOUGH_VOTES = 12
 
 
 class AmbiguousColumnError(CauchyNetError):
@@ -42,6 +44,8 @@ def sample_of(cells: pa.Array) -> list[str]:
 def column_kind(cells: pa.Array, options: TableOptions) -> str:
     """What most filled cells hold: "number", "date", "clock" or "text"; "missing" if there are none."""
     sample = [cell for cell in sample_of(cells) if cell.strip() not in options.missing]
+    if sample and _PLAIN_LINES.fullmatch("\n".join(sample) + "\n"):
+        return "number"
     kinds = Counter(map(kind_of, sample))
     if kinds["missing"] == len(sample) and len(sample) > 0:  # The sample may have passed over rare readings.
         kinds = Counter(map(kind_of, sample_of(to_text(cells).unique())))
@@ -60,6 +64,8 @@ def proven_decimal(cells: Iterable[str]) -> str | None:
             readable = [mark for mark in ".," if read_number(cell, mark)]
             if len(readable) == 1:
                 votes[readable[0]] += 1
+                if votes[readable[0]] == ENOUGH_VOTES:
+                    break
     return votes.most_common(1)[0][0] if votes else None
 
 
@@ -152,4 +158,4 @@ class NumberReader:
 
 def _all_plain(cells: pa.Array) -> bool:
     """Whether a direct cast is worth trying: Arrow is slow to fail on many cells."""
-    return all(re.match(_PLAIN["."], cell) for cell in cells[:50].to_pylist())
+    return bool(pc.all(pc.match_substring_regex(cells[:200], _PLAIN["."])).as_py())

@@ -69,6 +69,10 @@ SAME = {
     "lines in a cell": "emf,temp,remark\n" + lines('{},{},"a\nb, c"'),
     "unclosed quote": "emf,temp,note\n" + lines("{},{},ok").replace("0.5,ok", '0.5,"ok'),
     "remarks left off": "emf,temp,remarks\n" + lines(),
+    "remarks below": CLEAN + "\nSource: NIST, ITS-90\nChecked,no\n",
+    "remark in a cell": CLEAN.replace("34.0", "34.0 # twice"),
+    "joined files": with_line(CLEAN, "\ufeffemf,temp"),
+    "double-spaced": ("emf,temp\nraw,C\n" + lines()).replace("\n", "\r\r\n"),
     "power cut": CLEAN + "\0\0\0",
 }
 
@@ -95,6 +99,18 @@ def test_unusual_names_are_a_header(read, header, names):
     table = read(f"{header}\n{lines()}")
     assert table.names == names
     assert len(table) == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("Air temp  Raw count\n" + SPACED, ["Air temp", "Raw count"]),
+        ("Sensor,Lab\n\nT,V\n" + lines(), ["T", "V"]),
+        ("Calibration\n1,9\n2,10\n3,12\n", ["column1", "column2"]),
+    ],
+)
+def test_titles_and_names_are_told_apart(read, content, names):
+    assert read(content).names == names
 
 
 def test_units_come_from_a_row_a_name_or_the_cells(read):
