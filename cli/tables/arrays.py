@@ -68,10 +68,15 @@ def distinct(array: pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
 
 def text_bytes(array: pa.Array) -> memoryview:
     """All the cells of a text array, end to end, without a copy."""
+    offsets = text_offsets(array)
+    return memoryview(array.buffers()[2] or b"")[offsets[0] : offsets[-1]]
+
+
+def text_offsets(array: pa.Array) -> NDArray[np.int32]:
+    """Where each cell starts in the array's bytes, and where the last one ends."""
     if not len(array):
-        return memoryview(b"")
-    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
-    return memoryview(array.buffers()[2])[offsets[0] : offsets[-1]]
+        return np.zeros(1, np.int32)
+    return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
 
 
 def _view(array: pa.Array, dtype: type[np.generic]) -> NDArray[Any]:

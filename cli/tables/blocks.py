@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.tables.arrays import Rows, from_texts, to_text
+from cauchynet.tables.arrays import Rows, from_texts, text_bytes, text_offsets, to_text
 from cauchynet.tables.cells import is_value
 from cauchynet.tables.layout import Layout, Row
 from cauchynet.tables.names import split_unit, unique_names
@@ -111,14 +111,14 @@ def _without_footer(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
     """Drop the empty rows and totals that end a sheet. The last rows are held back until more follow."""
     held: list[Block] = []
     for block in blocks:
-        if any(len(column.buffers()[2] or b"") for column in block.columns) and len(block) > FOOTER_ROWS:
+        if any(map(text_bytes, block.columns)) and len(block) > FOOTER_ROWS:
             yield from held
             held = []
         held.append(block)
     if not held:
         return
     last = Block.joined(held)
-    sizes = sum(np.diff(np.frombuffer(column.buffers()[1], np.int32, len(last) + 1)) for column in last.columns)
+    sizes = sum(np.diff(text_offsets(column)) for column in last.columns)
     end = int(np.flatnonzero(sizes).max(initial=-1)) + 1
     end = _start_of_remarks(last, end, layout)
     while end and _is_footer(last, end - 1):

@@ -12,7 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.tables.arrays import Floats, Mask, distinct, from_numpy, from_texts, to_floats, to_mask, to_text
+from cauchynet.tables.arrays import (
+    Floats,
+    Mask,
+    distinct,
+    from_numpy,
+    from_texts,
+    text_bytes,
+    text_offsets,
+    to_floats,
+    to_mask,
+    to_text,
+)
 from cauchynet.tables.cells import is_missing, kind_of, read_number, shown
 from cauchynet.tables.options import TableOptions
 
@@ -36,7 +47,7 @@ def unreadable_cell(cell: str, name: str, line: int, expected: str = "a number")
 def sample_of(cells: pa.Array) -> list[str]:
     """A few hundred of a column's filled cells, spread over its length."""
     text = to_text(cells)
-    filled = np.flatnonzero(to_floats(pc.binary_length(text)))
+    filled = np.flatnonzero(np.diff(text_offsets(text)))
     rows = filled[np.linspace(0, len(filled) - 1, min(len(filled), SAMPLE)).astype(int)]
     return list(text.take(from_numpy(rows)).to_pylist())
 
@@ -102,6 +113,9 @@ class NumberReader:
         return pc.if_else(from_numpy(marked), to_text(from_numpy(values)), cells)
 
     def _find_decimal(self, cells: pa.Array) -> str | None:
+        content = bytes(text_bytes(cells))
+        if b"." not in content and b"," not in content:
+            return None
         sample = sample_of(cells)
         if proven := proven_decimal(sample):
             return proven
