@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -12,13 +11,13 @@ import torch
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
 from cauchynet.train.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
 from cauchynet.train.budget import fit_within, room_for_float32
+from cauchynet.train.options import MAX_HIDDEN, check_options
 from cauchynet.train.ranges import with_ranges
 from cauchynet.train.samples import Reading, Samples, read_samples
 from cauchynet.train.selection import Settings, fit_least_squares
 from cauchynet.train.validation import time_ranks, validation_notes
 from cauchynet.train.views import plain_view, scaled
 
-MAX_HIDDEN = 2048
 MOST_LISTED_OUTLIERS = 1000
 
 
@@ -61,7 +60,7 @@ def fit(
         The returned model uses all the rows, and is the same either way.
     progress: show a status line on standard error.
     """
-    _check_options(hidden, max_error, max_params, method, seed, recipe)
+    check_options(hidden, max_error, max_params, method, seed, recipe)
     reading = read_samples(X, y, sample_weight, relative)
     ranks = time_ranks(ordered, len(reading.owner))
     most_units = _most_units(reading.samples, hidden, max_params)
@@ -161,22 +160,6 @@ def _row_notes(reading: Reading, fitted: Samples) -> dict[str, Any]:
         "outlier_count": len(outliers),
         "outliers": outliers[:MOST_LISTED_OUTLIERS].tolist(),
     }
-
-
-def _check_options(hidden: Any, max_error: Any, max_params: Any, method: str, seed: Any, recipe: object) -> None:
-    for name, value, least in (("hidden", hidden, 1), ("max_params", max_params, 1), ("seed", seed, 0)):
-        if (value is not None or name == "seed") and not (isinstance(value, Integral) and int(value) >= least):
-            raise CauchyNetError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if hidden is not None and hidden > MAX_HIDDEN:
-        raise CauchyNetError(f"hidden is {hidden:,}; the limit is {MAX_HIDDEN:,}")
-    if max_error is not None and not (isinstance(max_error, Real) and 0 < float(max_error) < np.inf):
-        raise CauchyNetError(f"max_error must be a positive number, not {max_error!r}")
-    if method not in ("lm", "adam"):
-        raise CauchyNetError(f"method must be 'lm' or 'adam', not {method!r}")
-    if method == "adam" and max_error is not None:
-        raise CauchyNetError("method 'adam' cannot aim at a largest error; use the default method with max_error")
-    if method == "lm" and recipe is not None:
-        raise CauchyNetError("a recipe applies only to method 'adam'")
 
 
 def _most_units(samples: Samples, hidden: int | None, max_params: int | None) -> int:

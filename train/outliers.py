@@ -23,6 +23,9 @@ def suspect_rows(samples: Samples, rng: np.random.Generator) -> Flags:
     if len(samples) < LEAST_ROWS:
         return np.zeros(len(samples), bool)
     rows = _tamed(samples).rows
+    bends = abs(np.diff(rows.y, 2))
+    if rows.inputs == 1 and (bends.max(axis=1) <= GROSS * 1.2 * np.median(bends, axis=1)).all():
+        return np.zeros(len(samples), bool)
     pilot_rows = random_rows(rows, PILOT_ROWS, rng)
     hidden = int(np.clip(len(rows) // (6 * (rows.inputs + 1)), 1, 5 if rows.inputs < 3 else 3))
     (pilot,) = refine(pilot_rows, [start(pilot_rows, random_poles(hidden, rows.inputs, rng))], 12, robust=True)

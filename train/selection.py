@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cauchynet.runtime import Model
-from cauchynet.train.lm.candidate import Candidate, Floats, Rows
+from cauchynet.train.lm.candidate import Candidate, Flags, Floats, Rows
+from cauchynet.train.lm.distillation import distilled
 from cauchynet.train.lm.engine import K, posterior_variance
 from cauchynet.train.lm.ensemble import ensemble
 from cauchynet.train.lm.guard import SLACK, inside_gaps, strays, with_guides
@@ -15,11 +16,12 @@ from cauchynet.train.lm.thinning import POLISHING_ROWS, polished, random_rows, s
 from cauchynet.train.outliers import still_outliers, suspect_rows
 from cauchynet.train.ranges import with_ranges
 from cauchynet.train.samples import Samples
-from cauchynet.train.views import View, plain_view, warped_views
+from cauchynet.train.views import View, plain_view, scaled, unscaled, warped_views
 
-MOST_CURVE_UNITS, MOST_SEARCHED_PARAMS, MOST_ENSEMBLE_UNITS = 64, int(K("MP", 700)), 128
+MOST_CURVE_UNITS, MOST_SEARCHED_PARAMS = 64, 600
 WARP_COST, WARP_SHARE = 3.0, K("WS", 0.03)  # a warp must gain these nats, and remove this share of the error
 WIDE_SPAN = 2e3  # the ratio within a target from which its small values matter as well as its large ones
+SURE = 5.0  # standard deviations
 MOST_REPAIRS = 4
 FEW_ROWS, TRUSTED_ERROR = 7, 0.004
 
@@ -55,6 +57,16 @@ class Solution:
         models = [self.view.model(options[hidden]) for hidden in sorted(options)]
         return [{"hidden": m.hidden, "params": m.n_params, **samples.scores(m.evaluate(samples.x))} for m in models]
 
+    def is_sure_against(self, others: Samples) -> Flags:
+        """Whether each of these rows is further from the fit than the fit's own doubt there could explain."""
+        z, model = scaled(self.view.inputs, others.x).clip(-1, 1), self.view.model(self.members)
+        if not model.hidden:
+            return np.ones(len(others), bool)
+        t = model.core.evaluate(z)
+        reach = SURE * np.sqrt(self._doubt(z) ** 2 + self.members[0].noise)
+        low, high = (unscaled(self.view.outputs, t + sign * reach) for sign in (-1, 1))
+        return np.asarray(((others.y < low) | (others.y > high)).any(axis=1))
+
     def _doubt(self, z: Floats) -> Floats:
         z = np.ascontiguousarray(z.T[self.view.active])
         among = np.var([member.predict(z) for member in self.members], axis=0)
@@ -70,6 +82,7 @@ def fit_least_squares(samples: Samples, settings: Settings) -> Solution:
         return _solve(plain, settings)
     solution = _solve(plain_view(samples.take(~suspects)), settings)
     confirmed = suspects & still_outliers(samples, solution.view.model(solution.members).evaluate(samples.x))
+    confirmed[confirmed] = solution.is_sure_against(samples.take(confirmed)) if confirmed.any() else False
     # Among many rows a few wrongly left out change nothing, and are not worth a second search.
     if (suspects & ~confirmed).sum() > (0 if len(plain.active) == 1 else 0.002 * len(samples)):
         return _solve(plain_view(samples.take(~confirmed)), settings)
@@ -121,21 +134,29 @@ def _solve(plain: View, settings: Settings) -> Solution:
         return Solution(plain, begun(plain), [constant(plain.rows)])
     view, search = best_view([plain, *(warped_views(plain, with_targets=True) if settings.warp else [])], begun)
     search.finish()
-    if search.is_curve:
-        search = with_local_noise(search)
-        search.narrow_down()
-        if is_too_sparse(view.rows, search.best):
-            search = interpolating(view.rows, search, TRUSTED_ERROR)
-            return Solution(view, search, [guarded(view.rows, search, search.best)])
-        best = search.best if len(search.rows) == len(view.rows) else polished(view.rows, search.best, search.rng)
-        return Solution(view, search, [guarded(view.rows, search, best)])
     view, search = without_idle_inputs(view, search)
+    if search.is_curve:
+        return _curve(view, search)
+    if copy := distilled(search):
+        return Solution(view, search, [copy])
     search.narrow_down()
     is_long = len(view.rows) > POLISHING_ROWS
-    members = [search.best] if is_long else ensemble(search, min(settings.most_units, MOST_ENSEMBLE_UNITS))
+    members = [search.best] if is_long else ensemble(search)
     if len(search.rows) < len(view.rows):
         members = [polished(view.rows, member, search.rng) for member in members]
     return Solution(view, search, members)
+
+
+def _curve(view: View, search: Search) -> Solution:
+    search = with_local_noise(search)
+    search.narrow_down()
+    if is_too_sparse(view.rows, search.best):
+        search = interpolating(view.rows, search, TRUSTED_ERROR)
+        return Solution(view, search, [guarded(view.rows, search, search.best)])
+    best = distilled(search) or search.best
+    if len(search.rows) < len(view.rows):
+        best = polished(view.rows, best, search.rng)
+    return Solution(view, search, [guarded(view.rows, search, best)])
 
 
 def with_local_noise(search: Search) -> Search:
@@ -144,7 +165,8 @@ def with_local_noise(search: Search) -> Search:
     if len(rows) < 60 or not best.hidden or best.noise.min() < 1e-7 or not K("HET", 1):
         return search
     window = np.hanning(max(int(K("HW", 41)), len(rows) // 8))
-    squares = search.left_out(best) ** 2 * rows.weight
+    order = rows.z[0].argsort()
+    squares = (search.left_out(best) ** 2 * rows.weight)[:, order]
     squares = np.minimum(squares, 25 * np.quantile(squares, 0.95, axis=1, keepdims=True))
     local = np.array([np.convolve(row, window, "same") for row in squares]) / np.convolve(
         np.ones(len(rows)), window, "same"
@@ -152,7 +174,7 @@ def with_local_noise(search: Search) -> Search:
     excess = np.maximum(local / np.median(local, axis=1, keepdims=True), 1)
     if excess.max() < K("HT", 8):
         return search
-    weight = rows.weight / excess ** K("HP", 1)
+    weight = rows.weight / excess[:, order.argsort()]
     again = Search(Rows(rows.z, rows.y, weight / weight.mean(axis=1, keepdims=True)), search.goal, search.rng)
     again.try_out(
         [one for one in sorted(search.frontier.values(), key=lambda one: one.hidden) if 0 < one.hidden <= best.hidden][
@@ -171,6 +193,7 @@ def is_too_sparse(rows: Rows, best: Candidate) -> bool:
 
 def interpolating(rows: Rows, search: Search, error: float) -> Search:
     """A finished search that takes the rows as exact to ``error``, and between them follows their monotone cubic."""
+    rows = rows.take(rows.z[0].argsort())
     knots = rows.z[0]
     weight = np.full(rows.outputs, min(1, (error / (2 * SLACK)) ** 2))
     guided = with_guides(rows, knots, rows.y, inside_gaps(knots, np.arange(len(rows) - 1), 3), weight)

@@ -15,6 +15,7 @@ from cauchynet.train.samples import Samples
 # Scaled values are rounded to this grid, so that a change of units leaves the fit's input the same to the bit.
 GRID = 2.0**-30
 LEAST_SKEW = 0.13  # the mean distance from an even spread, as a share of the range, that makes a warp worth trying
+INPUT_REACH, TARGET_REACH = 0.05, 0.005  # of the range: a warp whose origin is further off is too mild to be worth it
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,10 @@ def warped_views(plain: View, with_targets: bool) -> list[View]:
     """Views with the skewed inputs warped, the skewed targets, and both; none if no column is skewed."""
     samples = plain.samples
     inputs = [
-        _warped(column, samples.x[:, i]) if i in plain.active else column for i, column in enumerate(plain.inputs)
+        _warped(column, samples.x[:, i], INPUT_REACH) if i in plain.active else column
+        for i, column in enumerate(plain.inputs)
     ]
-    outputs = [_warped(column, y) for column, y in zip(plain.outputs, samples.y.T, strict=True)]
+    outputs = [_warped(column, y, TARGET_REACH) for column, y in zip(plain.outputs, samples.y.T, strict=True)]
     views = [replace(plain, inputs=inputs)] if inputs != plain.inputs else []
     if with_targets and outputs != plain.outputs:
         views += [replace(view, outputs=outputs) for view in [plain, *views]]
@@ -91,6 +93,10 @@ def warped_views(plain: View, with_targets: bool) -> list[View]:
 
 def scaled(columns: Sequence[Column], values: Floats) -> Floats:
     return np.stack([column.to_unit(values[:, i]) for i, column in enumerate(columns)], axis=1)
+
+
+def unscaled(columns: Sequence[Column], values: Floats) -> Floats:
+    return np.stack([column.from_unit(values[:, i]) for i, column in enumerate(columns)], axis=1)
 
 
 def _spanning(values: Floats, names: list[str]) -> list[Column]:
@@ -113,7 +119,7 @@ def _same(a: Floats, b: Floats) -> bool:
     return bool(min(abs(a - b).max(), abs(a + b).max()) < 1e-9)
 
 
-def _warped(column: Column, values: Floats) -> Column:
+def _warped(column: Column, values: Floats, reach: float) -> Column:
     """The warp that spreads the column's distinct values most evenly, if they are skewed and it does much better."""
     distinct = np.unique(values)
     if len(distinct) < 5:
@@ -127,9 +133,9 @@ def _warped(column: Column, values: Floats) -> Column:
     even = even if skew < 0 else 1 - even[::-1]
     distances = 10 ** np.arange(-15, -0.4, 1 / 16)[:, None]  # of the origin from the crowded end, over the range
     # The device subtracts the origin in float32, which must leave digits over.
-    distances = distances[distances[:, 0] * span > 1e-3 * abs(column.low if skew < 0 else column.high) * 1e-4]
+    distances = distances[distances[:, 0] * span > 1e-4 * abs(column.low if skew < 0 else column.high)]
     unevenness = abs(np.log1p(shares / distances) / np.log1p(1 / distances) - even).mean(axis=1)
-    if not len(distances) or unevenness.min() > 0.6 * abs(skew):
+    if not len(distances) or unevenness.min() > 0.6 * abs(skew) or distances[unevenness.argmin(), 0] > reach:
         return column
     distance = float(distances[unevenness.argmin(), 0]) * span
     return replace(column, origin=column.low - distance if skew < 0 else column.high + distance)

@@ -9,6 +9,7 @@ from typing import Any
 
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.tables import Table, choose_inputs, choose_targets, choose_time
+from cauchynet.train.options import check_options
 
 _PASSED_ON = ("hidden", "max_error", "max_params", "method", "seed", "relative", "warp", "validate")
 
@@ -24,6 +25,7 @@ class FitJob:
     @classmethod
     def of(cls, table: Table, args: argparse.Namespace, exclude: Sequence[str] = ()) -> FitJob:
         """Choose the columns, and note the choices in ``table.notes``."""
+        check_options(args.hidden, args.max_error, args.max_params, args.method, args.seed, None)
         weights = table.column(args.weights) if args.weights else None
         targets = choose_targets(table, args.target)
         if weights in targets:

@@ -150,11 +150,13 @@ def slope_derivatives(v: Complexes) -> Complexes:
 
 import os
 
-POWER = [float(os.environ.get("PW", 1))]
+POWER = [float(os.environ.get("PW", 3))]
 
 
 def unit_scales(v: Complexes) -> Floats:
     """One over each unit's root mean square on the whole input box, under the Chebyshev measure."""
+    if v.shape[-1] == 1:
+        return np.ones(v.shape[:-1])
     size = v.real**2 + v.imag**2
     u2 = v * v / (1 + size)
     return np.asarray((abs((1 - u2) / (1 + u2)) / np.sqrt(1 + 2 * size)).prod(axis=-1)) ** POWER[0]

@@ -18,7 +18,8 @@ class Models:
     slopes: Tensor  # (2, b, 1, h, m, 1)
     linear: Tensor  # (b, k, 1, 1 + 2h): the bias, Re c, Im c
     scales: Tensor  # (b, 1, h, 1): 0 for the units that only pad a narrow model
-    chain: Tensor | None  # (3, b, k, 2, h, m, 1): -c dw/dv for both parts of v; None to hold the poles
+    chain: Tensor | None = None  # (2, b, k, 2, h, m, 1): -c dw/dv for both parts of v; None to hold the poles
+    rescaling: Tensor | None = None  # (b, 1, 2, h, m, 1): d log(scales) / dv; None where the scales are constant
 
 
 def design(models: Models, z: Tensor, y: Tensor, root: Tensor) -> Tensor:
@@ -45,15 +46,14 @@ def design(models: Models, z: Tensor, y: Tensor, root: Tensor) -> Tensor:
 
     if models.chain is not None:  # Re(chain * unit * z / factor)
         ratio = z / (factor_re * factor_re).addcmul_(factor_im, factor_im)
-        c_re, c_im = models.linear[:, :, 0, 1:, None].chunk(2, dim=2)
-        share = (a * c_re).addcmul_(b, c_im)[:, :, None, :, None]
-        a, b = a.unsqueeze(3), b.unsqueeze(3)
-        term_re = (a * factor_re).addcmul_(b, factor_im, value=-1).mul_(ratio).unsqueeze(2)
-        minus_im = (a * factor_im).addcmul_(b, factor_re).mul_(ratio).unsqueeze(2)
+        wide_a, wide_b = a.unsqueeze(3), b.unsqueeze(3)
+        term_re = (wide_a * factor_re).addcmul_(wide_b, factor_im, value=-1).mul_(ratio).unsqueeze(2)
+        minus_im = (wide_a * factor_im).addcmul_(wide_b, factor_re).mul_(ratio).unsqueeze(2)
         by_poles = by_poles.view(batch, outputs, 2, hidden, inputs, count)
-        torch.mul(models.chain[0], term_re, out=by_poles).addcmul_(models.chain[1], minus_im).addcmul_(
-            models.chain[2], share
-        )
+        torch.mul(models.chain[0], term_re, out=by_poles).addcmul_(models.chain[1], minus_im)
+        if models.rescaling is not None:
+            c_re, c_im = models.linear[:, :, 0, 1:, None].chunk(2, dim=2)
+            by_poles.addcmul_(models.rescaling, (a * c_re).addcmul_(b, c_im)[:, :, None, :, None])
     return columns
 
 

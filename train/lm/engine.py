@@ -234,24 +234,17 @@ class Batch:
 
     def _models(self, theta: Floats, with_poles: bool) -> Models:
         v, c = self._complex(theta)
-        w, chain = slopes(v)[:, None, :, :, None], None
-        if with_poles:
-            product = (-c[:, :, None, :, None] * slope_derivatives(v).swapaxes(0, 1)[:, None])[..., None]
-            chain = self._tensor(
-                np.array(
-                    [
-                        product.real,
-                        product.imag,
-                        np.broadcast_to(scale_derivatives(v).swapaxes(0, 1)[:, None, ..., None], product.shape),
-                    ]
-                )
-            )
-        return Models(
-            self._tensor(np.array([w.real, w.imag])),
-            self._tensor(self.linear(theta)[:, :, None]),
-            self._tensor((self.present * unit_scales(v))[:, None, :, None]),
-            chain,
-        )
+        scales = self._tensor((self.present * unit_scales(v))[:, None, :, None])
+        fixed = self._planes(slopes(v)[:, None, :, :, None]), self._tensor(self.linear(theta)[:, :, None]), scales
+        if not with_poles:
+            return Models(*fixed)
+        chain = self._planes((-c[:, :, None, :, None] * slope_derivatives(v).swapaxes(0, 1)[:, None])[..., None])
+        if self.rows.inputs == 1:
+            return Models(*fixed, chain)
+        return Models(*fixed, chain, self._tensor(scale_derivatives(v).swapaxes(0, 1)[:, None, ..., None]))
+
+    def _planes(self, values: Complexes) -> Tensor:
+        return self._tensor(np.array([values.real, values.imag]))
 
     def _blocks(self, theta: Floats, with_poles: bool) -> Iterator[Tensor]:
         return design_blocks(self._models(theta, with_poles), self.z, self.y, self._root)

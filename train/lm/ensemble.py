@@ -3,27 +3,60 @@
 import numpy as np
 
 from cauchynet.train.lm.candidate import Candidate
-from cauchynet.train.lm.engine import K
+from cauchynet.train.lm.engine import K, refine
+from cauchynet.train.lm.moves import grown
 from cauchynet.train.lm.search import Search
 
-LEAST_GAIN = K("EG", 0.01)  # the share of the error that another member must remove
-MOST_MEMBERS = int(K("EM", 5))
+LEAST_GAIN = 0.02  # the share of the error that another member must remove
+PEERS = 5
+MOST_MEMBERS, MOST_WORK = 5, 5e9  # the work is in multiply-adds for one step of all the members
+WIDER = 1.6  # a mean of fits bears more units than one fit does
+HEAVY_LOAD, MOST_LOAD = 0.3, 0.4  # determined parameters for each row; from here leaving rows out flatters a fit
+STEPS = 18
 
 
-def ensemble(search: Search, most_units: int) -> list[Candidate]:
-    """The search's best candidate, and the further fits of its width that lower the error on rows left out."""
-    best = search.best
+def ensemble(search: Search) -> list[Candidate]:
+    """The search's best candidate, with as many independent fits as lower the error on rows left out."""
+    best, goal = search.best, search.goal
+    if not best.hidden or search.is_done(best):
+        return [best]
+    load = best.determined / search.rows.y.size
+    hidden = min(round(best.hidden * float(np.clip(MOST_LOAD / max(load, 1e-9), 1, WIDER))), goal.widest)
+    if load > HEAVY_LOAD and goal.most_units >= 3 * hidden and best.noise.min() > K("EX", 1e-6):
+        return _peers(search, hidden, min(PEERS, goal.most_units // hidden))
     members, refusals = [best], 0
-    while best.hidden and len(members) < MOST_MEMBERS and best.hidden * (len(members) + 1) <= most_units:
-        search.goal.report(f"{best.hidden * len(members)} units")
-        (another,) = search.try_out([search.fresh(best.hidden)], steps=int(K("ES", 48)))
-        if not np.isfinite(another.evidence):
+    for count in range(2, min(MOST_MEMBERS, max(2, int(MOST_WORK / search.work(hidden)))) + 1):
+        if sum(member.hidden for member in members) + hidden > goal.most_units or refusals == 2:
             break
+        goal.report(f"fit {count}, of {hidden} units")
+        another = _climbed(search, hidden)
         if _error(search, [*members, another]) < (1 - LEAST_GAIN) * _error(search, members):
             members.append(another)
-        elif (refusals := refusals + 1) == 2:
-            break
+        else:  # one more try, unless the two fits agree, so that no mean of them could gain
+            refusals += 1 if _differs(search, members, another) else 2 - refusals
     return members
+
+
+def _peers(search: Search, hidden: int, count: int) -> list[Candidate]:
+    """Independent fits, less the failures. The search's best is not among them: it won partly by fitting noise."""
+    fits = [_climbed(search, hidden) for _ in range(count)]
+    errors = np.array([_error(search, [fit]) for fit in fits])
+    return [fit for fit, error in zip(fits, errors, strict=True) if error <= 1.4 * np.median(errors)]
+
+
+def _differs(search: Search, members: list[Candidate], another: Candidate) -> bool:
+    apart = np.mean([search.left_out(member) for member in members], axis=0) - search.left_out(another)
+    return bool(np.sqrt(search.rows.mean_square(apart)).mean() > 0.4 * _error(search, members))
+
+
+def _climbed(search: Search, hidden: int) -> Candidate:
+    """A new fit, grown in stages: that finds narrow features which a start at full width misses."""
+    rows, fitted = search.rows, None
+    for width in sorted({max(1, round(share * hidden)) for share in (0.3, 0.6, 1)}):
+        begun = grown(rows, fitted, width - fitted.hidden, search.rng) if fitted else search.fresh(width)
+        (fitted,) = refine(rows, [begun], STEPS, tolerance=search.unit_cost / 5, noise_floor=search.goal.noise_floor)
+    assert fitted
+    return fitted
 
 
 def _error(search: Search, members: list[Candidate]) -> float:

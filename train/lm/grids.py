@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from cauchynet.train.lm.candidate import Candidate, Rows, free_variable, slopes, start, unit_scales, unit_values
+from cauchynet.train.lm.candidate import Candidate, Rows, free_variable, slopes, start, unit_values
 from cauchynet.train.lm.engine import MOST_CANCELLATION, NOISE_FLOOR
 
-HEIGHTS = (0.7, 1.4)  # in pole spacings
+HEIGHTS = (0.7, 1.6)  # in pole spacings
 RIDGES = 10 ** np.arange(-13, 2, 0.25)
 
 
@@ -51,7 +51,7 @@ def _on_grid(rows: Rows, hidden: int, height: float) -> Candidate:
         bias=bias,
         noise=noises,
         pole_precision=2 / abs(v) ** 2,
-        c_precision=np.full(hidden, 1 / ((abs(c / unit_scales(v)[:, None]) ** 2).mean() + 1e-12)),
+        c_precision=np.full(hidden, 1 / ((abs(c) ** 2).mean() + 1e-12)),
         evidence=float(evidence),
         gain=0.0,
         is_frozen=True,

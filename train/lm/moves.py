@@ -15,13 +15,16 @@ from cauchynet.train.lm.candidate import (
     unit_scales,
     unit_values,
 )
+from cauchynet.train.lm.engine import K
+from cauchynet.train.lm.thinning import random_rows
 
 SPOTS, HEIGHTS = 10, np.array([1.0, 3.0, 9.0])  # where the residual is largest, and in row spacings
-RANDOM_OFFERS = 24
+RANDOM_OFFERS, MOST_ROWS = 24, 4096
 
 
 def grown(rows: Rows, parent: Candidate, count: int, rng: np.random.Generator) -> Candidate:
     """Add the ``count`` units, out of many on offer, that explain most of what the parent leaves."""
+    rows = random_rows(rows, MOST_ROWS, rng)
     root = np.sqrt(rows.weight.mean(axis=0))
     residuals = (rows.y - parent.predict(rows.z)) * root / np.sqrt(parent.noise)[:, None]
     offers = _offers(rows, (residuals**2).sum(axis=0), count, rng)
@@ -61,7 +64,14 @@ def _planes(v: Complexes, z: Floats) -> Floats:
 def _offers(rows: Rows, misfit: Floats, count: int, rng: np.random.Generator) -> Complexes:
     many = RANDOM_OFFERS + 2 * count
     if rows.inputs > 1:
-        return random_poles(many, rows.inputs, rng) * rng.uniform(0.5, 2, (many, 1))
+        broad = random_poles(many, rows.inputs, rng) * rng.uniform(0.5, 2, (many, 1))
+        # The rest are narrow along one or two inputs, at a row that errs, and nearly ignore the others.
+        many = int(K("LO", 2) * many)
+        centres = rows.z.T[rng.choice(len(rows), many, p=(misfit + 1e-300) / (misfit + 1e-300).sum())]
+        heights = 10 ** rng.uniform(K("LH", -1.5), -0.2, centres.shape) * rng.choice([-1, 1], centres.shape)
+        is_narrow = rng.random(centres.shape).argsort(axis=1) < rng.integers(1, 3, (many, 1))
+        local = np.where(is_narrow, free_variable(centres + 1j * heights), 0.1 * random_poles(many, rows.inputs, rng))
+        return np.vstack([broad, local])
     z = np.sort(rows.z[0])
     places = rows.z[0, rng.choice(len(rows), SPOTS + count, p=(misfit + 1e-300) ** 2 / ((misfit + 1e-300) ** 2).sum())]
     at = np.searchsorted(z, places)

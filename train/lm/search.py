@@ -36,7 +36,7 @@ class Search:
     def __init__(self, rows: Rows, goal: Goal, rng: np.random.Generator) -> None:
         self.rows, self.goal, self.rng = rows, goal, rng
         self.is_curve = rows.inputs == 1
-        self.steps = int(K("S1", 15)) if self.is_curve else int(K("SM", 30))
+        self.steps = int(K("S1", 15)) if self.is_curve else int(K("SM", 21))
         self.unit_cost = max(LEAST_UNIT_COST, 0.002 * rows.y.size)
         self.frontier = {0: constant(rows)}
         self.running: list[Candidate] = []
@@ -54,7 +54,9 @@ class Search:
             return candidate.evidence - size
         if self.is_curve or not math.isfinite(candidate.evidence):
             return candidate.evidence - size - LEAST_UNIT_COST * candidate.hidden
-        if candidate.evidence < self.score(self.frontier[0]):  # only the evidence can be trusted to see pure noise
+        if (
+            candidate.evidence < self.score(self.frontier[0]) or 2 * candidate.determined > self.rows.y.size
+        ):  # only the evidence can be trusted to see pure noise
             return candidate.evidence - size - LEAST_UNIT_COST * candidate.hidden
         # With several inputs the evidence favours too few units and leaving rows out too many.
         spread = np.maximum(self.rows.mean_square(self.left_out(candidate)), self.goal.noise_floor)
@@ -68,7 +70,7 @@ class Search:
             rows = self.rows
             leverage = posterior_variance(rows, candidate, rows.z) * rows.weight / candidate.noise[:, None]
             residuals = rows.y - candidate.predict(rows.z)
-            self._left_out[candidate] = residuals / np.maximum(1 - np.nan_to_num(leverage, nan=1), 0.02)
+            self._left_out[candidate] = residuals / np.maximum(1 - np.nan_to_num(leverage, nan=1), 0.1)
         return self._left_out[candidate]
 
     def begin(self) -> None:
@@ -79,23 +81,25 @@ class Search:
         stalls, has_tried_grids = 0, not self.is_curve
         for _ in range(MOST_ROUNDS):
             before = self.best
-            if self._is_done(before):
+            if self.is_done(before):
                 break
             self.goal.report(f"{before.hidden} units")
             self.try_out(list(islice(self._variations(), self.affordable(before.hidden))))
             gain = self.score(self.best) - self.score(before)
             stalls = 0 if gain > 2 * self.unit_cost else stalls + 1
-            if stalls and not has_tried_grids and self._leaves_a_pattern(self.best):
+            if not stalls:
+                continue
+            has_pattern = self.is_curve and self._leaves_a_pattern(self.best)
+            if has_pattern and not has_tried_grids and len(self.rows) >= 60:
                 has_tried_grids = True
                 self._record(grid_candidates(self.rows, self.goal.widest))
-                stalls = 0 if self.best.is_frozen else stalls
-            if stalls >= (K("ST", 2) if self.affordable(before.hidden) > 2 else 1):
+            if stalls >= 2 or not (has_pattern or self.running or self.best.noise.min() < K("EX", 1e-6)):
                 break
         return self.best
 
     def narrow_down(self) -> None:
         """Drop units for as long as the fit stays at the floor."""
-        while (best := self.best).hidden > 1 and self._is_done(best):
+        while (best := self.best).hidden > 1 and self.is_done(best):
             order = weakest_first(self.rows, best)
             self.try_out([best.keep(order[count:]) for count in sorted({1, 1 + best.hidden // 4})])
             if self.best.hidden >= best.hidden:
@@ -106,7 +110,7 @@ class Search:
 
     def try_out(self, starts: Sequence[Candidate], steps: int | None = None) -> list[Candidate]:
         # Sharing calls pays only while they cost more than the arithmetic that padding wastes.
-        is_small = self._work(max(candidate.hidden for candidate in starts)) < ROUND_WORK
+        is_small = self.work(max(candidate.hidden for candidate in starts)) < ROUND_WORK
         groups = [starts] if is_small else [[candidate] for candidate in starts]
         options = {"tolerance": max(0.1, self.unit_cost / 5), "noise_floor": self.goal.noise_floor}
         fitted = [result for group in groups for result in refine(self.rows, group, steps or self.steps, **options)]
@@ -131,7 +135,7 @@ class Search:
         """Starts for the next round, the most promising kinds first."""
         parent = max((one for one in self.frontier.values() if one.hidden), key=self.score, default=self.fresh(1))
         rows, rng, hidden = self.rows, self.rng, parent.hidden
-        leap = min(max(2, hidden // 2 if self.is_curve or hidden >= 8 else hidden), self.goal.widest - hidden)
+        leap = min(max(2, hidden // 2 if self.is_curve or hidden >= 8 else hidden), max(0, self.goal.widest - hidden))
         if parent.is_frozen:
             yield replace(parent, is_frozen=False)
         if leap:
@@ -150,15 +154,17 @@ class Search:
             yield self.fresh(hidden - 1)
         yield self.fresh(min(hidden + 1, self.goal.widest))
 
-    def _is_done(self, best: Candidate) -> bool:
+    def is_done(self, best: Candidate) -> bool:
         return bool((best.noise < 4 * self.goal.noise_floor).all()) or self.goal.is_met(best)
 
-    def _work(self, hidden: int) -> float:
+    def work(self, hidden: int) -> float:
         columns = 2 * hidden * (self.rows.inputs + 1)
         return self.rows.y.size * columns * (columns + 60)
 
     def affordable(self, hidden: int) -> int:
-        return int(np.clip(ROUND_WORK / self._work(hidden + 1), 4 if self.is_curve else 2, 8))
+        if not self.is_curve and self.work(hidden + 1) > 15 * ROUND_WORK:
+            return 1
+        return int(np.clip(ROUND_WORK / self.work(hidden + 1), 4 if self.is_curve else 2, 8))
 
     def _leaves_a_pattern(self, candidate: Candidate) -> bool:
         """Whether neighbouring rows' residuals are correlated."""
