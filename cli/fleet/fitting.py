@@ -18,7 +18,7 @@ from cauchynet import __version__
 from cauchynet.fitting.job import FitJob
 from cauchynet.fleet.folder import FAILED, JOURNAL, MISSES, OK, SUMMARY, FleetFolder, Outcome
 from cauchynet.fleet.naming import DeviceId, file_stems
-from cauchynet.fleet.workers import results_of
+from cauchynet.fleet.workers import on_cluster, on_cores
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.atomic import refuse_overwrite
 from cauchynet.tables import Table, TableOptions, read_table, write_table
@@ -80,9 +80,9 @@ def _fit_waiting(
         print(f"  {len(devices) - len(waiting):,} done in an earlier run, with the same rows and options")
     if not waiting:
         return
-    (folder.path / SUMMARY).unlink(missing_ok=True)  # It would vouch for models that are about to change.
     tasks = (Task(outcome, table.take(devices[outcome.device]), job) for outcome in waiting)
-    with results_of(fit_device, tasks, min(args.jobs or joblib.cpu_count(), len(waiting)), args.cluster) as results:
+    jobs = min(args.jobs or joblib.cpu_count(), len(waiting))
+    with on_cluster(fit_device, tasks, args.cluster) if args.cluster else on_cores(fit_device, tasks, jobs) as results:
         for outcome, model in tqdm(results, total=len(waiting), unit="device", leave=False, disable=None):
             folder.record(outcome, model)
 

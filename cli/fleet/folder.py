@@ -53,6 +53,7 @@ class FleetFolder:
 
     def record(self, outcome: Outcome, model: Model | None) -> None:
         """Save the model, then the journal's line: a crash between the two costs one refit."""
+        (self.path / SUMMARY).unlink(missing_ok=True)  # It would vouch for a model that is about to change.
         earlier = self.outcomes.get(outcome.device)
         if model is not None:
             path = self.path / (outcome.stem + self.suffix)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
 import joblib
@@ -17,57 +19,62 @@ from cauchynet.runtime import CauchyNetError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 120
+WORKER_SECONDS = 300
+TASKS_IN_FLIGHT = 1024
 
 
 @contextmanager
-def results_of(
-    work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int, cluster: str | None
-) -> Iterator[Iterator[Result]]:
+def on_cores(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int) -> Iterator[Iterator[Result]]:
     """Yield the results as they come. Leaving the block early stops the workers."""
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # About the tasks that an early end cancels.
-        if cluster:
-            stack.enter_context(_connected(cluster))
-            stack.enter_context(joblib.parallel_config("dask", wait_for_workers_timeout=WORKER_SECONDS))
-        parallel = joblib.Parallel(-1 if cluster else jobs, return_as="generator_unordered", batch_size=1)
-        with ExitStack() as starting:
-            if not cluster:
-                starting.enter_context(_ctrl_c_ignored())
+        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        # Workers started now inherit this, so that Ctrl-C reaches only the parent and prints no tracebacks.
+        with _ctrl_c_ignored():
             results = parallel(map(joblib.delayed(work), tasks))
-        stack.callback(results.close)
-        try:
-            yield results
-        except BrokenExecutor:
-            raise CauchyNetError(
-                "a worker process died, perhaps out of memory; run the command again to resume, with fewer --jobs"
-            ) from None
+        with closing(results):
+            try:
+                yield results
+            except BrokenExecutor:
+                raise CauchyNetError(
+                    "a worker process died, perhaps out of memory; run the command again to resume, with fewer --jobs"
+                ) from None
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: str) -> Iterator[Iterator[Result]]:
+    """Likewise on a Dask cluster. Not through joblib, which would do a one-thread cluster's work here instead."""
     from distributed import Client
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost connection as a traceback.
     try:
-        client = Client(address, timeout=CONNECT_SECONDS)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CauchyNetError(f"no Dask scheduler answers at {address} ({error})") from None
     with client:
-        try:
-            yield client
-        except (CauchyNetError, OSError):
-            raise
-        except Exception as error:  # Devices' own faults come back as results, so this one is the cluster's.
-            raise CauchyNetError(
-                f"the Dask cluster failed ({type(error).__name__}: {error}). "
-                "Its workers need this version of cauchynet; run the command again to resume"
-            ) from None
+        yield _cluster_results(client, work, iter(tasks))
+
+
+def _cluster_results(client: Any, work: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[Result]:
+    from distributed import as_completed
+
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        running = as_completed(loop=client.loop)
+        running.update(client.submit(work, task, pure=False) for task in islice(tasks, TASKS_IN_FLIGHT))
+        for future in running:
+            yield future.result()
+            running.update(client.submit(work, task, pure=False) for task in islice(tasks, 1))
+    except Exception as error:  # Devices' own faults come back as results, so this one is the cluster's.
+        cause = str(error).partition("\n")[0]
+        raise CauchyNetError(
+            f"the Dask cluster failed ({type(error).__name__}: {cause}). Check that it has workers with this version "
+            "of cauchynet, and run the command again to resume"
+        ) from None
 
 
 @contextmanager
 def _ctrl_c_ignored() -> Iterator[None]:
-    """Workers started now inherit this, so that Ctrl-C reaches only the parent and prints no tracebacks."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.tables.arrays import Rows, from_texts, text_bytes, text_offsets, to_text
-from cauchynet.tables.cells import is_value
+from cauchynet.tables.cells import is_value, kind_of
 from cauchynet.tables.layout import Layout, Row
 from cauchynet.tables.names import split_unit, unique_names
 from cauchynet.tables.numbers import NumberReader
@@ -20,7 +20,8 @@ from cauchynet.tables.options import TableOptions
 
 BLOCK_CELLS = 200_000
 FOOTER_ROWS = 20
-_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median|min|max|std ?(dev)?|count", re.I)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.I)
+_STATISTIC = re.compile(r"(average|avg|mean|median|min|max|std ?(dev)?|count):?", re.I)
 
 
 @dataclass
@@ -86,9 +87,10 @@ def blocks_of(rows: Iterable[Row], layout: Layout, spaced: bool = False, blank_i
 
 def _data_rows(rows: Iterable[Row], layout: Layout, spaced: bool, blank_is_row: bool) -> Iterator[Row]:
     width = layout.width
+    headings = [cells for cells in (layout.header, layout.units) if "text" in map(kind_of, cells)]
     for row in rows:
         cells = row.cells
-        if (row.is_marked and layout.is_comment(row)) or (cells and cells in (layout.header, layout.units)):
+        if (row.is_marked and layout.is_comment(row)) or cells in headings:
             continue
         if len(cells) == width and (width > 1 or cells[0].strip()):
             yield row
@@ -111,7 +113,7 @@ def _without_footer(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
     """Drop the empty rows and totals that end a sheet. The last rows are held back until more follow."""
     held: list[Block] = []
     for block in blocks:
-        if any(map(text_bytes, block.columns)) and len(block) > FOOTER_ROWS:
+        if any(map(text_bytes, block.columns)) and max(len(block), len(held)) > FOOTER_ROWS:
             yield from held
             held = []
         held.append(block)
@@ -121,7 +123,7 @@ def _without_footer(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
     sizes = sum(np.diff(text_offsets(column)) for column in last.columns)
     end = int(np.flatnonzero(sizes).max(initial=-1)) + 1
     end = _start_of_remarks(last, end, layout)
-    while end and _is_footer(last, end - 1):
+    while end and _is_footer(last, end - 1, layout):
         if last.row(end - 1).filled:
             layout.notes.append(f"skipped the summary on line {last.lines[end - 1]}")
         end -= 1
@@ -141,14 +143,16 @@ def _start_of_remarks(block: Block, end: int, layout: Layout) -> int:
     return end
 
 
-def _is_footer(block: Block, index: int) -> bool:
+def _is_footer(block: Block, index: int, layout: Layout) -> bool:
     cells = [cell.strip() for cell in block.row(index).cells]
     column = next((i for i, cell in enumerate(cells) if cell), None)
     if column is None:
         return True
-    # In a column of labels, "Total" or "max" may be one more label.
-    label = cells[column]
-    return bool(_SUMMARY.fullmatch(label.rstrip(":"))) and label not in block.columns[column][:index].to_pylist()
+    # In a column of labels, "max" may be one more case and "Total" one more series.
+    label, earlier = cells[column], block.columns[column][:index].to_pylist()
+    if _STATISTIC.fullmatch(label):
+        return column in layout.value_columns or label.lower().startswith("av")
+    return bool(_TOTAL.fullmatch(label)) and label not in earlier
 
 
 def _note_once(layout: Layout, note: str, line: int) -> None:

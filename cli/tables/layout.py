@@ -16,6 +16,7 @@ from cauchynet.tables.options import TableOptions
 HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
 COMMENT_MARKS = ("#", "%", "!", "//", "```")
+_SPREADSHEET_ERROR = re.compile(r"#{4,}|#[A-Z/0]+[!?]")
 _REMARKS = re.compile("note|comment|remark|flag|status|message|event|error", re.I)
 _UNIT_CELL = re.compile(
     rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?|\S{{1,4}}/\S{{1,4}}"
@@ -34,7 +35,10 @@ class Row(NamedTuple):
 
     @property
     def is_marked(self) -> bool:
-        return bool(self.cells) and self.cells[0].lstrip().startswith(COMMENT_MARKS) and not is_missing(self.cells[0])
+        first = self.cells[0].strip() if self.cells else ""
+        if not first.startswith(COMMENT_MARKS) or is_missing(first):
+            return False
+        return self.filled < 2 or not _SPREADSHEET_ERROR.fullmatch(first)
 
     @property
     def is_ruler(self) -> bool:

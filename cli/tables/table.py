@@ -141,11 +141,14 @@ def read_table(source: str | Path, options: TableOptions | None = None) -> Table
 
 
 def _read_all(stream: Stream, source: str) -> Block:
+    too_large = CauchyNetError(f"{source}: more than {MAX_CELLS:,} cells or 2 GB; use a part of the table")
+    if stream.expected_rows * len(stream.names) > 1.5 * MAX_CELLS:  # With room for the estimate's error.
+        raise too_large
     blocks, cells, size = [], 0, 0
     for block in stream.blocks:
         cells, size = cells + len(block) * len(block.columns), size + sum(column.nbytes for column in block.columns)
         if cells > MAX_CELLS or size > MAX_BYTES:
-            raise CauchyNetError(f"{source}: more than {MAX_CELLS:,} cells or 2 GB; use a part of the table")
+            raise too_large
         blocks.append(block)
     if not cells:
         raise CauchyNetError(f"{source}: there are no rows of numbers")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -179,9 +180,14 @@ def _sheet_writer(file: BinaryIO, names: Sequence[str]) -> Iterator[Callable[[Co
         rows.extend(zip(*((to_text(c) if _is_text(c) else c).to_pylist() for c in columns), strict=True))
 
     yield write
-    for row in rows:
-        sheet.append(list(map(cell_of, row)))
-    book.save(file)
+    # Left half-done by a full disk, openpyxl's sheet and archive would print tracebacks at exit.
+    try:
+        for row in rows:
+            sheet.append(list(map(cell_of, row)))
+    finally:
+        sheet.close()
+    book.save(content := io.BytesIO())
+    file.write(content.getbuffer())
 
 
 def _is_plain_number(text: str) -> bool:

@@ -1,3 +1,4 @@
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -60,10 +61,21 @@ def test_a_dask_cluster_does_the_same(cli):
 
     gains = {"a": 1, "b": 2, "c": 3}
     save(gains)
-    with LocalCluster(host="127.0.0.1", n_workers=1, threads_per_worker=2, dashboard_address=None) as cluster:
+    with LocalCluster(host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
         cli("fit", "data.csv", *QUICK, "--cluster", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks >= len(gains)
     assert_fitted(gains)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(cli, monkeypatch):
+    monkeypatch.setattr("cauchynet.fleet.workers.CONNECT_SECONDS", 0.2)
+    save({"a": 1})
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        error = cli("fit", "data.csv", *QUICK, "--cluster", address, fails=True).err
+    assert f"no Dask scheduler answers at {address}" in error
+    assert error.count("\n") == 1
 
 
 def test_bad_devices_are_marked_and_stop_no_other(cli):

@@ -132,6 +132,14 @@ def test_a_workbook_that_claims_a_huge_size(tmp_path):
         read_table(path)
 
 
+def test_a_parquet_file_with_too_many_rows_is_refused_unread(tmp_path, monkeypatch):
+    FRAME.to_parquet(path := tmp_path / "data.parquet")
+    monkeypatch.setattr("cauchynet.tables.table.MAX_CELLS", 50)
+    monkeypatch.delattr("pyarrow.parquet.ParquetFile.iter_batches")
+    with pytest.raises(CauchyNetError, match="more than 50 cells"):
+        read_table(path)
+
+
 def used(path):
     """All that a command asks of a table."""
     table = read_table(path)

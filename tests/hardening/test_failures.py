@@ -14,6 +14,7 @@ import pytest
 
 from support.models import random_model, random_rows
 
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 MODEL = random_model(2, 1)
 QUICK_FIT = "--target out0 --hidden 1 --no-validate --no-warp"
 # Each command, with the file that it writes and the inputs that it reads.
@@ -83,6 +84,23 @@ def test_ctrl_c_at_the_last_moment_keeps_the_earlier_file(cli, monkeypatch, comm
     before = files()
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
     assert cli(*command.split(), "-o", output, fails=True).status == 130
+    assert files() == before
+
+
+@pytest.mark.parametrize("target", ["c", "arduino", "micropython"])
+def test_ctrl_c_keeps_an_earlier_export_of_several_files(cli, monkeypatch, target):
+    command = ("export", "model.npz", "--to", target, "--name", "probe", "-o", "out")
+    cli(*command)
+    random_model(3, 1).save("model.npz")
+    before, fsync = files(), os.fsync
+
+    def interrupted_in_the_folder(descriptor):
+        if Path.cwd() in Path(f"/proc/self/fd/{descriptor}").readlink().parents:
+            signal.raise_signal(signal.SIGINT)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", interrupted_in_the_folder)
+    assert cli(*command, fails=True).status == 130
     assert files() == before
 
 

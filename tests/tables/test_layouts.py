@@ -113,6 +113,11 @@ def test_titles_and_names_are_told_apart(read, content, names):
     assert read(content).names == names
 
 
+def test_a_last_row_called_max_is_data(read):
+    assert read("case,x\nmin,1\ntypical,2\nmax,3\n").frame["x"].tolist() == [1, 2, 3]
+    assert read("x,y\n1,1\n2,2\n3,3\nmax,3\n").frame["x"].tolist() == [1, 2, 3]
+
+
 def test_units_come_from_a_row_a_name_or_the_cells(read):
     assert read(SAME["logger"]).units == {"emf": "mV", "temp": "Deg C"}
     assert read(SAME["typed units"]).units == {"emf": "mV", "temp": "°C"}
@@ -158,6 +163,7 @@ def test_a_cell_without_a_reading_keeps_its_row(read, gap):
         (CLEAN.replace("-1.5", "ERR"), "line 2: 'ERR'"),
         (CLEAN.replace("34.0", "4.7k"), "line 3: '4.7k'"),
         ("id,emf,temp\n" + lines(), "line 1 names 3 columns, but the rows below it have 2"),
+        (CLEAN.replace("3.75", "########"), "line 5: '########'"),
         (with_line(CLEAN, "1,2,3"), "line 5 has 3 cells"),
         ("emf temp\n" + with_line(SPACED, "1.5"), "line 6 has 1 cells"),
         (CLEAN.replace(".", ",").replace("0,001", "1,5"), "--decimal"),
