@@ -46,7 +46,7 @@ def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: s
     """Likewise on a Dask cluster. Not through joblib, which would do a one-thread cluster's work here instead."""
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost connection as a traceback.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs a lost connection as a traceback.
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
