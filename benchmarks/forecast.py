@@ -47,8 +47,13 @@ def m4(data: Path, cache: Path) -> None:
         start = time.process_time()
         result = cauchynet.forecast(frame, M4_HORIZON, season=M4_SEASONS, seed=seed)
         seconds, prediction = time.process_time() - start, result.prediction
+        if not seed:
+            first = prediction.forecast
         label = f"cauchynet, seed {seed}, {result.model.n_params} parameters"
         rows.append([label, *scores(prediction.forecast), seconds, coverage(prediction, actual)])
+    for path in cache.glob("m4.AutoETS.npz"):
+        every = round(len(actual) / len(np.load(path)["forecast"]))
+        rows.append(["cauchynet, seed 0, on AutoETS's series", *scores(first[::every]), "", ""])
     rows.append(["seasonal naive", *scores(np.array([np.tile(y[-24:], 2) for y in histories])), "", ""])
     for path in sorted(cache.glob("m4.*.npz")):
         peer = np.load(path)

@@ -73,12 +73,23 @@ def cached(path: Path, run: Callable[[], Array]) -> None:
     print(f"{path.stem}: {np.load(path)['seconds']:.1f} CPU seconds", flush=True)
 
 
+def time_on_m4(histories: list[Array], every: int) -> None:
+    for name in STATISTICAL:
+        start = time.perf_counter()
+        count = len(statistical_m4(name, histories[::every]))
+        seconds = time.perf_counter() - start
+        print(f"{name}: {seconds:.1f} s for {count} series, so {seconds * len(histories) / count:.0f} s for all")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("cache", type=Path)
     parser.add_argument("--ets-every", type=int, default=1, help="run AutoETS on every Nth M4 series")
+    parser.add_argument("--time-every", type=int, help="only time the statistical peers, on every Nth M4 series")
     args = parser.parse_args()
+    if args.time_every:
+        return time_on_m4(m4_hourly(args.data, "train"), args.time_every)
     args.cache.mkdir(parents=True, exist_ok=True)
     for series in ROLLING:
         case = rolling_case(args.data, series)

@@ -107,6 +107,7 @@ class Forecaster:
         return Prediction(*table)
 
     def _after(self, histories: list[Array]) -> Prediction:
+        histories = [self.conditioning.trimmed(readings, self.window) for readings in histories]
         known = np.array([np.flatnonzero(~np.isnan(readings))[-1] + 1 for readings in histories])
         lengths = np.array([len(readings) for readings in histories])
         now, before = np.stack(

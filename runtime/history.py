@@ -52,6 +52,15 @@ class Conditioning:
         value = float(past[-period]) + CARRY * (newest - float(past[-period - 1]))
         return max(value, min(newest, 0.0)) if self.nonnegative else value
 
+    def trimmed(self, readings: Array, width: int) -> Array:
+        """Without the start that cannot affect the last `width` steps up to the last reading, or any later ones."""
+        gaps, memory = np.isnan(readings), self.period(len(readings)) + 1
+        end = len(readings) - int(gaps[::-1].argmin()) - width + memory
+        # Stand-ins look back `memory` steps, so a stretch that long with no gap cuts them off from all before it.
+        edges = np.concatenate([[-1], np.flatnonzero(gaps[: max(end, 0)]), [end]])
+        clear = np.flatnonzero(np.diff(edges) > memory)
+        return readings[edges[clear[-1] + 1] - memory :] if len(clear) else readings
+
     def filled(self, readings: Array) -> Array:
         """The roots of readings whose first is known, with a stand-in, from earlier ones alone, for each NaN."""
         values = np.array(self.root(NumpyOps(), readings))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +107,15 @@ class Lags:
         """The step's gate is 1 - step_gain * (1 - 1 / sqrt(step)), held at -1."""
         return 2 / (1 - float(self.reach) ** -0.5) if self.reach > 1 else 0.0
 
+    @cached_property
+    def filters(self) -> tuple[Array, Array]:
+        """The places in the window that the levels and the slopes read, and their weights [places, levels + trends]."""
+        lag = np.arange(self.window)
+        slopes = [(_means(lag, t.width) - _means(lag - t.distance, t.width)) / t.distance for t in self.trends]
+        weights = np.hstack([_means(lag, np.array(self.levels)), *slopes])
+        used = np.flatnonzero(weights.any(axis=1))
+        return self.window - 1 - used, weights[used]
+
     @classmethod
     def from_json(cls, meta: dict[str, Any]) -> Lags:
         return cls(
@@ -132,12 +142,7 @@ class LagTables:
         ]
         self.miss_means = [_means(recent, np.array(p.widths, int)) for p in lags.profiles]
 
-        lag = np.arange(lags.window)
-        slopes = [(_means(lag, t.width) - _means(lag - t.distance, t.width)) / t.distance for t in lags.trends]
-        filters = np.hstack([_means(lag, np.array(lags.levels)), *slopes])
-        used = np.flatnonzero(filters.any(axis=1))
-        self.filtered, self.filters = newest - used, filters[used]
-
+        self.filtered, self.filters = lags.filters
         self.step_factors = np.ones((len(steps), lags.n_terms - len(lags.profiles)))
         for column, trend in enumerate(lags.trends, -len(lags.trends)):
             self.step_factors[:, column] = steps if trend.season == 1 else (steps - 1) // trend.season * trend.season

@@ -22,10 +22,11 @@ def test_the_terms_are_what_their_description_says():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_stream_agrees_with_the_desk_at_every_stage(kind):
+@pytest.mark.parametrize("missed", [0.01, 0.1])
+def test_a_stream_agrees_with_the_desk_at_every_stage(kind, missed):
     model, series = trained(kind)
     readings = np.resize(series, 3 * model.window + 20)
-    readings[np.random.default_rng(0).uniform(size=len(readings)) < 0.1] = np.nan
+    readings[np.random.default_rng(0).uniform(size=len(readings)) < missed] = np.nan
     readings[:3], readings[-15:-2] = [np.nan, np.inf, series[0]], np.nan
     stream = model.stream(readings[:2])
     for count, reading in enumerate(readings[2:], 3):

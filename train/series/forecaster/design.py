@@ -50,8 +50,11 @@ def _seasonal(seasons: tuple[int, ...], room: int, reach: int, horizon: int) -> 
     first_misses, last_misses = _misses(profiles, 0), _misses(profiles, last)
     contrasts: list[tuple[int, ...]] = [(last_misses[0],), (last_misses[-1],)]
     if last:
-        contrasts += [(0, last), (first_misses[-1],)]
-    return Lags(window, recent, reach, tuple(profiles), _distinct(2, short), tuple(trends), tuple(contrasts))
+        rival = max(index for index in range(last) if profiles[index].season == short)
+        contrasts += [(rival, last), (first_misses[-1],)]
+    # A lone season is often weak, and then the latest readings matter more.
+    levels = _distinct(2, short) if len(seasons) > 1 else _distinct(2, min(3, short), min(6, short), short)
+    return Lags(window, recent, reach, tuple(profiles), levels, tuple(trends), tuple(contrasts))
 
 
 def _plain(window: int, reach: int) -> Lags:

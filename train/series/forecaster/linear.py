@@ -9,7 +9,9 @@ from cauchynet.runtime.ops import Array
 from cauchynet.train.series.forecaster.examples import Examples
 
 _FOLDS = 5
-_RIDGES = (1000, 300, 100, 30, 10, 3, 1, 0.1, 1e-3)
+_RIDGES = np.array([1e8, 1000, 100, 30, 10, 3, 1, 0.1, 1e-3])
+# The weakest ridge frees the slow terms, which a few stretches fit by chance. It is for nearly noiseless series.
+_HANDICAPS = np.where(_RIDGES < 0.01, 1.05, 1)
 _SMOOTHNESS = 4.0  # the penalty on a weight's change from knot to knot, against that on its size
 _REWEIGHTINGS = 3
 _FIRST_SOFTNESS = 0.7
@@ -54,38 +56,43 @@ def blend(examples: Examples, simple: Array, knots: Array, loss: Loss, evidence:
 
 
 def refine(examples: Examples, emphasis: Array, start: Array, knots: Array, loss: Loss, evidence: float) -> Array:
-    """Ridge regression towards `start`, with the ridge chosen on held-out stretches of time."""
+    """Ridge regression towards `start`, with each knot's ridge chosen on held-out stretches of time."""
     shares, terms = knot_shares(knots, examples.step), examples.terms * emphasis[:, None]
     design = (shares[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
     misses = examples.change * emphasis - design @ start.ravel()
-    # Errors at far steps overlap, so they hold less evidence and get a stronger ridge.
-    differences = np.diff(np.eye(len(knots)), axis=0)
-    by_knot = np.diag(knots) + _SMOOTHNESS * differences.T @ differences
-    penalty = np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence
 
-    held_out = _held_out_losses(design, misses, (examples.place * _FOLDS).astype(int), penalty, loss)
-    good_enough = held_out.min() * (1.0005 + (_FEW_READINGS / evidence) ** 3)
-    if loss.size(misses) <= good_enough:
+    def penalty(ridges: Array) -> Array:
+        # Errors at far steps overlap, so they hold less evidence and get a stronger ridge.
+        steps = np.diff(np.eye(len(knots)), axis=0)
+        by_knot = np.diag(ridges * knots) + _SMOOTHNESS * steps.T * np.minimum(ridges[1:], ridges[:-1]) @ steps
+        return np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence
+
+    fold = (examples.place * _FOLDS).astype(int)
+    losses = _held_out_losses(design, misses, shares, fold, penalty(np.ones(len(knots))), loss) * _HANDICAPS
+    doubt = 0.0005 + (_FEW_READINGS / evidence) ** 3
+    ridges = _RIDGES[np.argmax(losses <= losses.min(axis=1, keepdims=True) * (1 + doubt), axis=1)]
+    if (ridges == _RIDGES[0]).all():
         return start
-    ridge, left = _RIDGES[int(np.argmax(held_out <= good_enough))], misses
+    left = misses
     for softness in (_FIRST_SOFTNESS, *[0.0] * (_REWEIGHTINGS - 1)):
         gram, right = _normal_equations(design, misses, left, max(softness, loss.softness))
-        shift = np.linalg.solve(_regularised(gram, ridge * penalty), right)
+        shift = np.linalg.solve(_regularised(gram, penalty(ridges)), right)
         left = misses - design @ shift
     return np.asarray(start + shift.reshape(start.shape))
 
 
-def _held_out_losses(design: Array, misses: Array, fold: Array, penalty: Array, loss: Loss) -> Array:
-    """One for each of the ridges."""
-    folds = [(design[fold == index], misses[fold == index]) for index in range(_FOLDS)]
+def _held_out_losses(design: Array, misses: Array, shares: Array, fold: Array, penalty: Array, loss: Loss) -> Array:
+    """[knots, ridges]."""
+    folds = [np.flatnonzero(fold == index) for index in range(_FOLDS)]
     softness = max(_FIRST_SOFTNESS, loss.softness)
-    grams, rights = map(np.array, zip(*(_normal_equations(a, b, b, softness) for a, b in folds), strict=True))
-    left = []
-    for index, (rows, targets) in enumerate(folds):
+    equations = (_normal_equations(design[rows], misses[rows], misses[rows], softness) for rows in folds)
+    grams, rights = map(np.array, zip(*equations, strict=True))
+    left = np.empty((len(misses), len(_RIDGES)))
+    for index, rows in enumerate(folds):
         gram, right = (np.delete(parts, index, axis=0).sum(axis=0) for parts in (grams, rights))
         shifts = [np.linalg.solve(_regularised(gram, ridge * penalty), right) for ridge in _RIDGES]
-        left.append(targets[:, None] - rows @ np.transpose(shifts))
-    return loss.size(np.concatenate(left))
+        left[rows] = misses[rows, None] - design[rows] @ np.transpose(shifts)
+    return loss.size(left, shares)
 
 
 def _normal_equations(design: Array, targets: Array, errors: Array, softness: float) -> tuple[Array, Array]:

@@ -111,7 +111,7 @@ def _whitening(terms: Array) -> Array:
 
 def _descend(layer: Layer, rows: Rows, loss: Loss, evidence: float, rng: np.random.Generator) -> None:
     """Adam with decoupled weight decay, on runs of the shuffled rows."""
-    steps = int(np.clip(evidence / 10, 100, _MOST_STEPS))
+    steps = int(np.clip(evidence / 25, 100, _MOST_STEPS))
     decay = min(_DECAY_READINGS / evidence, _MOST_DECAY)
     rates = np.where(np.arange(len(layer.vector)) < layer.split, _POLE_RATE, _COEFFICIENT_RATE)
     mean, square = np.zeros((2, len(layer.vector)))

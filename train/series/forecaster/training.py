@@ -18,10 +18,11 @@ from cauchynet.train.series.forecaster.linear import Loss, blend, refine, series
 from cauchynet.train.series.forecaster.network import Rows, train_layer
 
 LEAST_READINGS = 4
-_ROWS, _LINEAR_ROWS, _TRIAL_ROWS = 160_000, 30_000, 10_000
+_ROWS, _LINEAR_ROWS, _TRIAL_ROWS = 160_000, 30_000, 6_000
 _MOST_UNITS = 8
-_LAYER_READINGS = 1000  # with fewer, held-out rows cannot tell whether the layer helps
+_LAYER_READINGS = 500  # with fewer, held-out rows cannot tell whether the layer helps
 _ROOTS = (0, 1, 2)
+_ROOT_BONUS = 0.01  # a root also evens out the errors, which the full model gains from and this trial does not
 _LEAST_SWING = 1.2  # of the highest reading to the lowest; below it a root is nearly a straight line
 
 
@@ -45,7 +46,9 @@ def train(
     roots = 0 if loss.for_mean or known.min() < 0 else _best_roots(readings, origins, lags, seed)
     conditioning = Conditioning(seasons, roots, nonnegative=bool(roots or known.min() == 0))
 
-    examples = draw_examples(readings, origins, lags, conditioning, _ROWS, seed)
+    examples = draw_examples(
+        readings, origins, lags, conditioning, min(max(8 * len(origins), _LINEAR_ROWS), _ROWS), seed
+    )
     evidence = min(len(origins), len(examples.step))
     sample = examples.thinned(_LINEAR_ROWS)
     weights, typical = blend(sample, simple, knots, loss, evidence)
@@ -84,7 +87,7 @@ def _best_roots(readings: Sequence[Array], origins: Origins, lags: Lags, seed: i
             emphasis = _emphasis(examples, knots, typical)
         change = (knot_shares(knots, examples.step) @ weights * examples.terms).sum(axis=1)
         predicted, actual = (conditioning.unroot(ops, examples.newest + part) for part in (change, examples.change))
-        losses.append(np.mean(np.abs(predicted - actual) * emphasis))
+        losses.append(np.mean(np.abs(predicted - actual) * emphasis) * (1 - _ROOT_BONUS * roots))
     return _ROOTS[int(np.argmin(losses))]
 
 
