@@ -235,7 +235,7 @@ def _spaced_names(words: list[str], layout: Layout) -> list[str]:
 
 
 def _is_units(row: Row) -> bool:
-    cells = [cell.strip() for cell in row.cells if cell.strip()]
+    cells = [cell.strip() for cell in row.cells if not is_missing(cell) or (cell.strip() == "-" and len(row.cells) > 1)]
     return 2 * sum(bool(_UNIT_CELL.fullmatch(cell)) for cell in cells) > len(cells) - (len(cells) > 2)
 
 

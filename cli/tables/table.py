@@ -135,7 +135,7 @@ def read_table(source: str | Path, options: TableOptions | None = None) -> Table
     if set(table.roles.values()) & {"time", "id", "text"}:
         filled = (table.text != "").any(axis=1).to_numpy()
         return table if filled.all() else table.take(np.flatnonzero(filled))
-    if len(table.names) == 1 and (blank := int((table.text.iloc[:, 0] == "").sum())):
+    if len(table.names) == 1 and (blank := int((table.text.iloc[:, 0].str.strip() == "").sum())):
         table.notes.append(f"blank lines read as missing readings: {blank:,}")
     return table
 

@@ -5,7 +5,6 @@ import json
 import random
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from support.models import random_model, random_rows
 MODEL = random_model(3, 2, warp=True)
 X = random_rows(MODEL, 30).round(3)
 FRAME = pd.DataFrame({"at": pd.date_range("2024-01-20", periods=len(X)), "in0": X[:, 0], "in1": X[:, 1], "y": X.sum(1)})
-SAVED_MODELS = sorted(Path(__file__).parents[1].rglob("*.npz"))
 PIECES = [
     b",",
     b";",
@@ -78,15 +76,20 @@ def leaves(node):
             yield from leaves(value)
 
 
-@pytest.mark.parametrize("saved", [None, *SAVED_MODELS], ids=lambda path: path.stem if path else "new")
-def test_absurd_metadata_never_crashes_a_command(cli, saved):
+@pytest.mark.parametrize("kind", ["rational", "polynomial", "forecaster"])
+def test_absurd_metadata_never_crashes_a_command(cli, kind):
     MODEL.save("model.npz")
-    with np.load(saved or "model.npz") as archive:
+    if kind == "polynomial":
+        cli("approx", "exp(x)", "--on", 0, 1, "--max-error", 1e-3, "--form", "chebyshev", "-o", "model.npz")
+    elif kind == "forecaster":
+        pd.DataFrame({"ds": range(120), "y": np.sin(np.arange(120) * np.pi / 6)}).to_csv("series.csv", index=False)
+        cli("forecast", "series.csv", "--horizon", 3, "--save", "model.npz")
+    with np.load("model.npz") as archive:
         arrays = dict(archive)
     rng = random.Random(1)
     for _ in range(100):
         meta = json.loads(arrays["meta"].tobytes())
-        holder, key = rng.choice([leaf for leaf in leaves(meta) if leaf[1] != "notes"][:120])
+        holder, key = rng.choice(list(leaves(meta)))
         holder[key] = rng.choice(ODD_VALUES)
         np.savez("odd.npz", **{**arrays, "meta": np.frombuffer(json.dumps(meta).encode(), np.uint8)})
         try:

@@ -140,6 +140,8 @@ def test_a_stated_header_and_encoding(read):
         ("v\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
         ("adc\n0x1F\n0x20\n", [31, 32]),
         ("1.5\n2\n", [1.5, 2]),
+        ("v\nn/a\n2\n", [np.nan, 2]),
+        ("v\n-\n2\n", [np.nan, 2]),
     ],
 )
 def test_one_column_keeps_its_gaps(read, content, values):
