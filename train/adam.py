@@ -7,14 +7,13 @@ from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.rational import RationalCore
+from cauchynet.train.arrays import Floats
 from cauchynet.train.network import DEFAULT_RADII, CauchyNet, complex_normal, reciprocal_product
 
-Floats = NDArray[np.float64]
 DEFAULT_HIDDEN = 128
 MOST_INPUTS_ON_ELLIPSE = 3
 MOMENTUM, SQUARE_MOMENTUM, TINY = 0.9, 0.999, 1e-8  # as in torch.optim.Adam

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cauchynet.train.lm.candidate import Floats
+from cauchynet.train.arrays import Floats
 
 MOST_DEGREE, MOST_TERMS = 24, 340
 MOST_ROWS, MOST_ROWS_FOR_DEGREE = 20_000, 3000

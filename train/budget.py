@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from cauchynet.runtime import Model
-from cauchynet.train.lm.candidate import Candidate, Floats, Rows
+from cauchynet.train.arrays import Floats
+from cauchynet.train.lm.candidate import Candidate, Rows
+from cauchynet.train.lm.curves import are_few, guarded, interpolating
 from cauchynet.train.lm.engine import NOISE_FLOOR
 from cauchynet.train.lm.guard import strays
 from cauchynet.train.lm.minimax import largest_error, levelled, narrowest_within
@@ -13,12 +15,14 @@ from cauchynet.train.lm.search import Goal, Search
 from cauchynet.train.lm.thinning import CURVE_ROWS, SURFACE_ROWS
 from cauchynet.train.ranges import float32_error
 from cauchynet.train.samples import Samples
-from cauchynet.train.selection import Settings, Solution, best_view, guarded, is_flat, widest
+from cauchynet.train.selection import Settings, best_view
+from cauchynet.train.solution import Solution
 from cauchynet.train.views import GRID, View, plain_view, warped_views
 
 FLOAT32_SAFETY = 2.0  # other engines round differently from the one that was measured
 MOST_ROOM = 0.5  # of the budget; an error so near float32's own is met in float64 alone
 MOST_EXCHANGES = 6
+FEW_ROWS = 15
 FINEST_FLOOR = 1e-10**2
 
 
@@ -26,7 +30,7 @@ def fit_within(samples: Samples, max_error: float, settings: Settings) -> Soluti
     """The narrowest fit that meets ``max_error`` on every row or, if there is none, the one that comes nearest."""
     samples = replace(samples, weight=np.ones(len(samples)))  # a largest error knows no weights
     plain = plain_view(samples)
-    if is_flat(plain):
+    if plain.is_flat:
         search = Search(plain.rows, Goal(0, 0), np.random.default_rng(settings.seed))
         return Solution(plain, search, [_middle(plain.rows, search.best)])
     if (max_error / plain.error_scale).min() < 1e3 * GRID:
@@ -54,17 +58,18 @@ def _begun(view: View, max_error: float, settings: Settings) -> Search:
     rows, limit = _budget_rows(view, max_error)
     most = CURVE_ROWS if rows.inputs == 1 else SURFACE_ROWS
     rows = rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int))
-    goal = Goal(
-        widest(rows, settings),
-        settings.most_units,
+    goal = replace(
+        settings.goal(rows),
         error_share=0.005,
         noise_floor=float(np.clip((limit / 30) ** 2, FINEST_FLOOR, NOISE_FLOOR)),
-        is_met=lambda candidate: largest_error(rows, candidate) < 0.9 * limit,
-        report=settings.report,
     )
-    search = Search(rows, goal, np.random.default_rng(settings.seed))
+    search = _search(rows, limit, goal, np.random.default_rng(settings.seed))
     search.begin()
     return search
+
+
+def _search(rows: Rows, limit: float, goal: Goal, rng: np.random.Generator) -> Search:
+    return Search(rows, replace(goal, is_met=lambda candidate: largest_error(rows, candidate) < 0.9 * limit), rng)
 
 
 def _meet(view: View, search: Search, max_error: float) -> Solution:
@@ -83,7 +88,7 @@ def _meet(view: View, search: Search, max_error: float) -> Solution:
             (winner,) = levelled(search.rows.joined(extra), [winner]) if winner.hidden else (winner,)
             break
         starts = [one for one in search.frontier.values() if winner.hidden <= one.hidden <= winner.hidden + 2]
-        search = Search(search.rows.joined(extra), replace(search.goal, is_met=search.goal.is_met), search.rng)
+        search = _search(search.rows.joined(extra), limit, search.goal, search.rng)
         search.try_out([one for one in starts if one.hidden] or [search.fresh(1)])
     return Solution(view, search, [winner if winner.hidden else _middle(all_rows, winner)])
 
@@ -97,7 +102,14 @@ def _narrowest(view: View, search: Search, max_error: float, limit: float) -> Ca
         return share + room_for_float32(view.model([candidate]), max_error) / max_error < 0.999
 
     winner = narrowest_within(search, limit, accepts)
-    return guarded(search.rows, search, winner) if search.is_curve else winner
+    if not search.is_curve or accepts(winner):
+        return winner
+    if are_few(search.rows, FEW_ROWS):  # so few rows show no noise, and the budget says that they are to be trusted
+        for share in (1 / 3, 1 / 10):
+            again = interpolating(search, share * limit)
+            if accepts(again.best):
+                return again.best
+    return guarded(search.rows, search, winner)
 
 
 def _row_errors(rows: Rows, candidate: Candidate) -> Floats:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cauchynet.train.lm.candidate import Flags, Floats, Rows, random_poles, start
+from cauchynet.train.arrays import Flags, Floats
+from cauchynet.train.lm.candidate import Rows, random_start
 from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.thinning import random_rows
 from cauchynet.train.samples import Samples
@@ -28,8 +29,9 @@ def suspect_rows(samples: Samples, rng: np.random.Generator) -> Flags:
         return np.zeros(len(samples), bool)
     pilot_rows = random_rows(rows, PILOT_ROWS, rng)
     hidden = int(np.clip(len(rows) // (6 * (rows.inputs + 1)), 1, 5 if rows.inputs < 3 else 3))
-    (pilot,) = refine(pilot_rows, [start(pilot_rows, random_poles(hidden, rows.inputs, rng))], 12, robust=True)
-    return isolated(rows, pilot.predict(rows.z))
+    (pilot,) = refine(pilot_rows, [random_start(pilot_rows, hidden, rng)], 12, robust=True)
+    suspects = isolated(rows, pilot.predict(rows.z), is_first_look=True)
+    return suspects | isolated(rows, np.zeros_like(rows.y), is_first_look=True) if rows.inputs == 1 else suspects
 
 
 def still_outliers(samples: Samples, predictions: Floats) -> Flags:
@@ -38,14 +40,16 @@ def still_outliers(samples: Samples, predictions: Floats) -> Flags:
     return isolated(view.rows, np.array([c.to_unit(y) for c, y in zip(view.outputs, predictions.T, strict=True)]))
 
 
-def isolated(rows: Rows, predictions: Floats) -> Flags:
+def isolated(rows: Rows, predictions: Floats, is_first_look: bool = False) -> Flags:
+    """A first look at a curve asks less, since its predictions are rough and its findings are checked later."""
+    is_lenient = is_first_look and rows.inputs == 1
     flags = np.zeros(len(rows), bool)
     for y, predicted, weight in zip(rows.y, predictions, rows.weight, strict=True):
-        flags |= _isolated(rows.z, y, predicted, np.sqrt(weight / np.median(weight)))
+        flags |= _isolated(rows.z, y, predicted, np.sqrt(weight / np.median(weight)), is_lenient)
     return flags if flags.mean() <= MOST_SHARE else np.zeros_like(flags)
 
 
-def _isolated(z: Floats, y: Floats, predicted: Floats, root: Floats) -> Flags:
+def _isolated(z: Floats, y: Floats, predicted: Floats, root: Floats, is_lenient: bool) -> Flags:
     residuals, is_curve = (y - predicted) * root, len(z) == 1
     jumps = residuals
     if is_curve:  # the rows are sorted, so a running median removes what the pilot was too stiff to follow
@@ -57,7 +61,7 @@ def _isolated(z: Floats, y: Floats, predicted: Floats, root: Floats) -> Flags:
     neighbours = _nearest(z, suspects, min(AROUND, len(y) - 1))
     around = residuals[neighbours] - (residuals - jumps)[suspects, None]
     support = np.sort(around[:, :NEAR] * np.sign(jumps[suspects, None]), axis=1)[:, -2]
-    spread = np.median(abs(around), axis=1)
+    spread = np.median(abs(around[:, : AROUND // 2]), axis=1) / 2 if is_lenient else np.median(abs(around), axis=1)
     if is_curve:  # a row that is level with the rows on one side of it stands beside a step
         sides = y[np.clip(suspects[:, None, None] + np.outer([-1, 1], [1, 2, 3]), 0, len(y) - 1)]
         apart = abs(np.median(sides, axis=2) - y[suspects, None])

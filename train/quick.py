@@ -6,12 +6,11 @@ import numpy as np
 
 from cauchynet.runtime import Model
 from cauchynet.train.fitting import fitting_context
-from cauchynet.train.lm.candidate import random_poles, start
+from cauchynet.train.lm.candidate import random_start
 from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.search import constant
 from cauchynet.train.lm.thinning import SURFACE_ROWS, polished, random_rows
 from cauchynet.train.samples import read_samples
-from cauchynet.train.selection import is_flat
 from cauchynet.train.views import plain_view
 
 
@@ -31,12 +30,12 @@ def fit_quickly(
     ``robust`` fits under a Student-t likelihood. A long table is fitted on a draw of its rows, then polished on all.
     """
     view, rng = plain_view(read_samples(X, y, sample_weight).samples), np.random.default_rng(seed)
-    if is_flat(view):
+    if view.is_flat:
         return view.model([constant(view.rows)])
     fits = []
     with fitting_context():
         for _ in range(members):
             rows = random_rows(view.rows, SURFACE_ROWS, rng)
-            (fitted,) = refine(rows, [start(rows, random_poles(hidden, rows.inputs, rng))], steps, robust=robust)
+            (fitted,) = refine(rows, [random_start(rows, hidden, rng)], steps, robust=robust)
             fits.append(fitted if rows is view.rows else polished(view.rows, fitted, rng, robust))
     return view.model(fits)

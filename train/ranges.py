@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cauchynet.runtime import Model, RationalCore
-from cauchynet.train.lm.candidate import Floats
+from cauchynet.train.arrays import Floats
 from cauchynet.train.views import scaled
 
 LEAST_MARGIN, MOST_MARGIN = 0.005, 0.05  # of an input's range

@@ -10,7 +10,7 @@ import numpy as np
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.rows import Rows, default_names
-from cauchynet.train.lm.candidate import Flags, Floats, Indices
+from cauchynet.train.arrays import Flags, Floats, Indices
 
 MAX_INPUTS, MAX_TARGETS, MAX_CELLS = 128, 16, 200_000_000
 LEAST_ROWS = 3

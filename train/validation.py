@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model
+from cauchynet.train.arrays import Flags, Indices
 from cauchynet.train.baselines import baselines
-from cauchynet.train.lm.candidate import Flags, Indices
 from cauchynet.train.samples import Samples
 
 LEAST_ROWS, ONE_IN, MOST_HELD = 8, 5, 20_000

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from cauchynet.runtime import Column, Model, RationalCore
-from cauchynet.train.lm.candidate import Candidate, Floats, Indices, Rows
+from cauchynet.train.arrays import Floats, Indices
+from cauchynet.train.lm.candidate import Candidate, Rows
 from cauchynet.train.samples import Samples
 
 # Scaled values are rounded to this grid, so that a change of units leaves the fit's input the same to the bit.
@@ -47,8 +48,14 @@ class View:
         return float((0.5 * np.log(self.rows.weight) - np.log(self._stretch)).sum())
 
     @property
-    def warps(self) -> int:
-        return sum(column.origin is not None for column in (*self.inputs, *self.outputs))
+    def is_flat(self) -> bool:
+        return not len(self.active) or all(column.low == column.high for column in self.outputs)
+
+    def scores(self, members: Sequence[Candidate]) -> dict[str, list[float]]:
+        """The user's errors for the mean of the members, on a few thousand of the rows."""
+        chosen = np.arange(0, len(self.samples), 1 + len(self.samples) // 4096)
+        t = np.mean([member.predict(self.rows.z[:, chosen]) for member in members], axis=0)
+        return self.samples.take(chosen).scores(unscaled(self.outputs, t.T.clip(-3, 3)))
 
     def model(self, members: Sequence[Candidate]) -> Model:
         """The mean of the members, which is one wider network."""

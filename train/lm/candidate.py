@@ -1,9 +1,4 @@
-"""The rows being fitted, and one candidate model of them.
-
-    y = bias + Re sum_k c_k / prod_i (1 + w_ki z_i),    w = 2u / (1 + u^2),    u = v / sqrt(1 + |v|^2)
-
-The free variable is v. Since |u| < 1, no pole can reach the input range [-1, 1].
-"""
+"""The rows being fitted, and one candidate model of them: ``y = bias + Re sum_k c_k unit_k``."""
 
 from __future__ import annotations
 
@@ -12,12 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from cauchynet.train.arrays import Complexes, Flags, Floats, Indices
+from cauchynet.train.lm.poles import random_poles, slopes, unit_values
 
 
 @dataclass(frozen=True)
@@ -126,61 +118,5 @@ def start(rows: Rows, v: Complexes) -> Candidate:
     )
 
 
-def random_poles(hidden: int, inputs: int, rng: np.random.Generator) -> Complexes:
-    """One input: along a Bernstein ellipse. Several: far away, where the network is nearly linear."""
-    if inputs > 1:
-        return (rng.normal(size=(hidden, inputs)) + 1j * rng.normal(size=(hidden, inputs))) * 0.5 / np.sqrt(inputs)
-    angles = np.pi * (np.arange(hidden) + rng.uniform(0.2, 0.8, hidden)) / hidden
-    u = np.exp(1j * angles) / (1 + rng.uniform(1, 5) / hidden)
-    return np.asarray(u / np.sqrt(1 - abs(u) ** 2))[:, None]
-
-
-def slopes(v: Complexes) -> Complexes:
-    u = v / np.sqrt(1 + v.real**2 + v.imag**2)
-    return np.asarray(2 * u / (1 + u * u))
-
-
-def slope_derivatives(v: Complexes) -> Complexes:
-    """The derivatives of ``slopes(v)`` by the real and by the imaginary part of ``v``, stacked on a new first axis."""
-    square = 1 + v.real**2 + v.imag**2
-    u2 = v * v / square
-    by_u = 2 * (1 - u2) / ((1 + u2) ** 2 * square**1.5)
-    return np.array([by_u * (square - v * v.real), by_u * (1j * square - v * v.imag)])
-
-
-import os
-
-POWER = [float(os.environ.get("PW", 3))]
-
-
-def unit_scales(v: Complexes) -> Floats:
-    """One over each unit's root mean square on the whole input box, under the Chebyshev measure."""
-    if v.shape[-1] == 1:
-        return np.ones(v.shape[:-1])
-    size = v.real**2 + v.imag**2
-    u2 = v * v / (1 + size)
-    return np.asarray((abs((1 - u2) / (1 + u2)) / np.sqrt(1 + 2 * size)).prod(axis=-1)) ** POWER[0]
-
-
-def scale_derivatives(v: Complexes) -> Floats:
-    """The derivatives of ``log(unit_scales(v))``, stacked like ``slope_derivatives``."""
-    x, y = v.real, v.imag
-    plus, minus = 1 + 2 * x * (x + 1j * y), 1 + 2 * y * (y - 1j * x)  # (1 + |v|^2) (1 +- u^2)
-    total = 1 + 2 * (x * x + y * y)
-    by_x = (-2j * y / minus - (4 * x + 2j * y) / plus).real - 2 * x / total
-    by_y = ((4 * y - 2j * x) / minus - 2j * x / plus).real - 2 * y / total
-    return np.array([by_x, by_y]) * POWER[0]
-
-
-def free_variable(poles: Complexes) -> Complexes:
-    """The ``v`` that puts the poles at these points of the complex plane, which must lie off [-1, 1]."""
-    u = -1 / (poles + np.sqrt(poles - 1) * np.sqrt(poles + 1))
-    return np.asarray(u / np.sqrt(1 - abs(u) ** 2))
-
-
-def unit_values(w: Complexes, z: Floats) -> Complexes:
-    """``1 / prod_i (1 + w_ki z_i)`` as ``(h, n)``."""
-    product = np.ones((len(w), z.shape[1]), complex)
-    for i in range(len(z)):
-        product *= 1 + w[:, i : i + 1] * z[i]
-    return np.asarray(1 / product)
+def random_start(rows: Rows, hidden: int, rng: np.random.Generator) -> Candidate:
+    return start(rows, random_poles(hidden, rows.inputs, rng))

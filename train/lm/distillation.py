@@ -8,18 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from cauchynet.train.lm.candidate import Candidate, Floats, Rows, random_poles, start
-from cauchynet.train.lm.engine import K, refine
+from cauchynet.train.arrays import Floats
+from cauchynet.train.lm.candidate import Candidate, Rows, random_start
+from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.moves import grown
 from cauchynet.train.lm.process import fit_process
 from cauchynet.train.lm.search import Search
 
-MOST_ROWS = int(K("DR", 500))
+MOST_ROWS = 500
 MOST_CURVE_ROWS = 60
 LEAST_SHARE = 0.5  # of the process in the blend, below which an ensemble of networks does as well
-COPY_ERROR = K("DE", 0.2)  # of the expected error; it adds half its square, 2%
+COPY_ERROR = 0.2  # of the expected error; it adds half its square, 2%
 MOST_PARAMS = 400
-STEPS = int(K("DS", 15))
+STEPS = 15
 
 
 def distilled(search: Search) -> Candidate | None:
@@ -47,7 +48,7 @@ def _copy(lessons: Rows, tolerance: Floats, search: Search) -> Candidate:
     widest = min(search.goal.most_units, max(4, MOST_PARAMS // (2 * (lessons.inputs + lessons.outputs))))
     ready = sorted((one for one in search.frontier.values() if one.hidden), key=lambda one: one.hidden)
     close = [one for one in ready if (lessons.mean_square(lessons.y - one.predict(lessons.z)) < tolerance).all()]
-    student = start(lessons, random_poles(1, lessons.inputs, search.rng))
+    student = random_start(lessons, 1, search.rng)
     while not close or student.hidden < close[0].hidden:
         search.goal.report(f"{student.hidden} units")
         (student,) = refine(
@@ -68,7 +69,7 @@ def _made_up_inputs(z: Floats, rng: np.random.Generator) -> Floats:
     inputs, count = z.shape
     if inputs == 1:
         return np.linspace(-1, 1, 150)[None]
-    many = int(np.clip(K("DN", 100) * inputs, 300, 1200))
+    many = int(np.clip(100 * inputs, 300, 1200))
     base, other = z[:, rng.integers(count, size=many)], z[:, rng.integers(count, size=many)]
     moved = base + (other - base) * np.where(rng.random((inputs, many)) < 0.4, 1, rng.uniform(0, 0.2, (inputs, many)))
     return np.hstack([z, moved, rng.uniform(-1, 1, (inputs, many // 8))])

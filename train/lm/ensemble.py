@@ -3,9 +3,9 @@
 import numpy as np
 
 from cauchynet.train.lm.candidate import Candidate
-from cauchynet.train.lm.engine import K, refine
+from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.moves import grown
-from cauchynet.train.lm.search import Search
+from cauchynet.train.lm.search import NEARLY_EXACT, Search
 
 LEAST_GAIN = 0.02  # the share of the error that another member must remove
 PEERS = 5
@@ -22,7 +22,7 @@ def ensemble(search: Search) -> list[Candidate]:
         return [best]
     load = best.determined / search.rows.y.size
     hidden = min(round(best.hidden * float(np.clip(MOST_LOAD / max(load, 1e-9), 1, WIDER))), goal.widest)
-    if load > HEAVY_LOAD and goal.most_units >= 3 * hidden and best.noise.min() > K("EX", 1e-6):
+    if load > HEAVY_LOAD and goal.most_units >= 3 * hidden and best.noise.min() > NEARLY_EXACT:
         return _peers(search, hidden, min(PEERS, goal.most_units // hidden))
     members, refusals = [best], 0
     for count in range(2, min(MOST_MEMBERS, max(2, int(MOST_WORK / search.work(hidden)))) + 1):
@@ -54,7 +54,7 @@ def _climbed(search: Search, hidden: int) -> Candidate:
     rows, fitted = search.rows, None
     for width in sorted({max(1, round(share * hidden)) for share in (0.3, 0.6, 1)}):
         begun = grown(rows, fitted, width - fitted.hidden, search.rng) if fitted else search.fresh(width)
-        (fitted,) = refine(rows, [begun], STEPS, tolerance=search.unit_cost / 5, noise_floor=search.goal.noise_floor)
+        (fitted,) = refine(rows, [begun], STEPS, search.tolerance, search.goal.noise_floor)
     assert fitted
     return fitted
 

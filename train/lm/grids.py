@@ -9,8 +9,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from cauchynet.train.lm.candidate import Candidate, Rows, free_variable, slopes, start, unit_values
-from cauchynet.train.lm.engine import MOST_CANCELLATION, NOISE_FLOOR
+from cauchynet.train.arrays import Complexes
+from cauchynet.train.lm.candidate import Candidate, Rows, start
+from cauchynet.train.lm.engine import NOISE_FLOOR
+from cauchynet.train.lm.evidence import MOST_CANCELLATION
+from cauchynet.train.lm.poles import free_variable, slopes, unit_values
 
 HEIGHTS = (0.7, 1.6)  # in pole spacings
 RIDGES = 10 ** np.arange(-13, 2, 0.25)
@@ -21,11 +24,14 @@ def grid_candidates(rows: Rows, widest: int) -> list[Candidate]:
     return [_on_grid(rows, width, height) for width in widths for height in HEIGHTS]
 
 
+def grid_poles(hidden: int, height: float) -> Complexes:
+    return free_variable(np.linspace(-1, 1, hidden) + 2j * height / (hidden - 1))[:, None]
+
+
 def _on_grid(rows: Rows, hidden: int, height: float) -> Candidate:
-    spacing = 2 / (hidden - 1)
-    poles = np.linspace(-1, 1, hidden) + 1j * height * spacing
-    v = free_variable(poles)[:, None]
-    units = unit_values(slopes(v), rows.z) * (spacing / abs(poles))[:, None]  # all of one size
+    v = grid_poles(hidden, height)
+    scales = abs(slopes(v)) / hidden  # they give all units one size
+    units = unit_values(slopes(v), rows.z) * scales
     columns, count = np.vstack([units.real, -units.imag]), len(rows)
     sizes = np.sqrt((abs(units) ** 2).mean(axis=1))
     fits, evidence = [], -3.0  # for choosing the height and the ridge
@@ -44,7 +50,7 @@ def _on_grid(rows: Rows, hidden: int, height: float) -> Candidate:
         fits.append((solution[:hidden] + 1j * solution[hidden:], mean - centre @ solution, noise[best]))
         evidence += evidences[best]
     c, bias, noises = (np.array(part) for part in zip(*fits, strict=True))
-    c = c.T * (spacing / abs(poles))[:, None]
+    c = c.T * scales
     return replace(
         start(rows, v),
         c=c,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cauchynet.train.lm.candidate import Candidate, Floats, Indices, Rows
+from cauchynet.train.arrays import Floats, Indices
+from cauchynet.train.lm.candidate import Candidate, Rows
 from cauchynet.train.lm.engine import posterior_variance
 
 SLACK = 0.01  # half a percent of the target's range

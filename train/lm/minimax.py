@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cauchynet.train.lm.batch import Batch
 from cauchynet.train.lm.candidate import Candidate, Rows
-from cauchynet.train.lm.engine import Batch
 from cauchynet.train.lm.moves import weakest_first
 from cauchynet.train.lm.search import Search
 

@@ -3,19 +3,9 @@
 import numpy as np
 import torch
 
-from cauchynet.train.lm.candidate import (
-    Candidate,
-    Complexes,
-    Floats,
-    Indices,
-    Rows,
-    free_variable,
-    random_poles,
-    slopes,
-    unit_scales,
-    unit_values,
-)
-from cauchynet.train.lm.engine import K
+from cauchynet.train.arrays import Complexes, Floats, Indices
+from cauchynet.train.lm.candidate import Candidate, Rows
+from cauchynet.train.lm.poles import free_variable, random_poles, slopes, unit_scales, unit_values
 from cauchynet.train.lm.thinning import random_rows
 
 SPOTS, HEIGHTS = 10, np.array([1.0, 3.0, 9.0])  # where the residual is largest, and in row spacings
@@ -66,9 +56,9 @@ def _offers(rows: Rows, misfit: Floats, count: int, rng: np.random.Generator) ->
     if rows.inputs > 1:
         broad = random_poles(many, rows.inputs, rng) * rng.uniform(0.5, 2, (many, 1))
         # The rest are narrow along one or two inputs, at a row that errs, and nearly ignore the others.
-        many = int(K("LO", 2) * many)
+        many = int(2 * many)
         centres = rows.z.T[rng.choice(len(rows), many, p=(misfit + 1e-300) / (misfit + 1e-300).sum())]
-        heights = 10 ** rng.uniform(K("LH", -1.5), -0.2, centres.shape) * rng.choice([-1, 1], centres.shape)
+        heights = 10 ** rng.uniform(-1.5, -0.2, centres.shape) * rng.choice([-1, 1], centres.shape)
         is_narrow = rng.random(centres.shape).argsort(axis=1) < rng.integers(1, 3, (many, 1))
         local = np.where(is_narrow, free_variable(centres + 1j * heights), 0.1 * random_poles(many, rows.inputs, rng))
         return np.vstack([broad, local])

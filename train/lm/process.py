@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cauchynet.train.lm.candidate import Floats
-from cauchynet.train.lm.engine import K
+from cauchynet.train.arrays import Floats
 
-STEPS = int(K("GS", 25))
+STEPS = 25
 SPREAD_OF_RATES = 3.0  # of their logarithms, about their mean
 
 

@@ -1,0 +1,52 @@
+"""A finished search, and the model that it stands for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cauchynet.runtime import Model
+from cauchynet.train.arrays import Flags, Floats
+from cauchynet.train.lm.candidate import Candidate
+from cauchynet.train.lm.engine import posterior_variance
+from cauchynet.train.lm.search import Search
+from cauchynet.train.ranges import with_ranges
+from cauchynet.train.samples import Samples
+from cauchynet.train.views import View, scaled, unscaled
+
+SURE = 5.0  # standard deviations
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The mean of ``members`` is the model."""
+
+    view: View
+    search: Search
+    members: list[Candidate]
+
+    def model(self) -> Model:
+        """With its margins and bounds. A curve has been checked between its rows, so it is trusted everywhere."""
+        is_trusted = self.search.is_curve or not self.members[0].hidden
+        return with_ranges(self.view.model(self.members), self.view.samples.x, None if is_trusted else self._doubt)
+
+    def sizes(self) -> list[dict[str, object]]:
+        """The error on the fitted rows of the best candidate of each width."""
+        options = {hidden: [candidate] for hidden, candidate in self.search.frontier.items()}
+        options[sum(member.hidden for member in self.members)] = self.members
+        each = 2 * (len(self.view.inputs) + len(self.view.outputs))
+        return [{"hidden": h, "params": h * each, **self.view.scores(options[h])} for h in sorted(options)]
+
+    def is_sure_against(self, others: Samples) -> Flags:
+        """Whether each of these rows is further from the fit than the fit's own doubt there could explain."""
+        if not self.members[0].hidden or not len(others):
+            return np.ones(len(others), bool)
+        z = np.nan_to_num(scaled(self.view.inputs, others.x)).clip(-1, 1)
+        t = self.view.model(self.members).core.evaluate(z)
+        reach = SURE * np.sqrt(self._doubt(z) ** 2 + self.members[0].noise)
+        low, high = (unscaled(self.view.outputs, t + sign * reach) for sign in (-1, 1))
+        return np.asarray(((others.y < low) | (others.y > high)).any(axis=1))
+
+    def _doubt(self, z: Floats) -> Floats:
+        z = np.ascontiguousarray(z.T[self.view.active])
+        among = np.var([member.predict(z) for member in self.members], axis=0)
+        return np.asarray(np.sqrt(posterior_variance(self.search.rows, self.members[0], z) + among).T)
