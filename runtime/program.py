@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from .errors import CauchyNetError, MissingExtraError, explain_missing_extras
 
@@ -21,7 +22,8 @@ def run_program(parser: argparse.ArgumentParser, argv: Sequence[str] | None = No
     # argparse takes -1e-3 and -5:5 for options unless they hold a space, which float() then ignores.
     words = [f"{word} " if _is_negative_value(word) else word for word in (sys.argv[1:] if argv is None else argv)]
     try:
-        with explain_missing_extras(), _terminate_as_interrupt():
+        # `kill` and `timeout` clean up temporary files as Ctrl-C does.
+        with explain_missing_extras(), signal_handled(signal.SIGTERM, signal.default_int_handler):
             args = parser.parse_args(words)
             status = args.run_command(args) or 0
             sys.stdout.flush()
@@ -59,13 +61,13 @@ def _drop_output() -> None:
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    """Let `kill` and `timeout` clean up temporary files as Ctrl-C does."""
+def signal_handled(number: int, handler: Any) -> Iterator[None]:
+    """Set a signal's handler for a while. Only the main thread can, so in others this does nothing."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(number, before)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import signal
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 import joblib
 
 from cauchynet.runtime import CauchyNetError
+from cauchynet.runtime.program import signal_handled
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -30,7 +30,7 @@ def on_cores(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int) -
         warnings.filterwarnings("ignore", module="joblib")  # About the tasks that an early end cancels.
         parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
         # Workers started now inherit this, so that Ctrl-C reaches only the parent and prints no tracebacks.
-        with _ctrl_c_ignored():
+        with signal_handled(signal.SIGINT, signal.SIG_IGN):
             results = parallel(map(joblib.delayed(work), tasks))
         with closing(results):
             try:
@@ -71,15 +71,3 @@ def _cluster_results(client: Any, work: Callable[[Task], Result], tasks: Iterato
             f"the Dask cluster failed ({type(error).__name__}: {cause}). Check that it has workers with this version "
             "of cauchynet, and run the command again to resume"
         ) from None
-
-
-@contextmanager
-def _ctrl_c_ignored() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
