@@ -6,7 +6,6 @@ weighted sum of *terms*, in the series' units. *Gates*, in [-1, 1], describe the
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -41,12 +40,19 @@ class Profile:
 class Trend:
     """The slope between two means of `width` readings, `distance` apart, times the step.
 
+    With `median`, it is the middle one of three such slopes in a row, which one jump in level does not move.
     With a `season` above 1, it is times the steps in the whole seasons before the step: the rise that a profile lacks.
     """
 
     width: int
     distance: int
     season: int = 1
+    median: bool = False
+
+    @property
+    def starts(self) -> tuple[int, int, int]:
+        """The lag at which each of the three slopes starts."""
+        return (0, self.distance, 2 * self.distance) if self.median else (0, 0, 0)
 
 
 class Inputs(NamedTuple):
@@ -76,10 +82,12 @@ class Lags:
     contrasts: tuple[tuple[int, ...], ...]
 
     def __post_init__(self) -> None:
-        spans = [self.recent + p.season * p.cycles for p in self.profiles] + [t.width + t.distance for t in self.trends]
+        spans = [self.recent + p.season * p.cycles for p in self.profiles] + [
+            t.starts[-1] + t.distance + t.width for t in self.trends
+        ]
         widths = [width for profile in self.profiles for width in profile.widths]
         counts = [self.reach, self.recent - 1, *widths, *self.levels, *(p.season for p in self.profiles)]
-        counts += [count for trend in self.trends for count in dataclasses.astuple(trend)]
+        counts += [count for trend in self.trends for count in (trend.width, trend.distance, trend.season)]
         if not (
             all(type(count) is int and count >= 1 for count in (self.window, *counts, *spans))
             and all((self.profiles, self.levels, self.trends, self.contrasts))
@@ -109,9 +117,13 @@ class Lags:
 
     @cached_property
     def filters(self) -> tuple[Array, Array]:
-        """The places in the window that the levels and the slopes read, and their weights [places, levels + trends]."""
+        """The places in the window that the levels and the slopes read, and their weights [places, levels + slopes]."""
         lag = np.arange(self.window)
-        slopes = [(_means(lag, t.width) - _means(lag - t.distance, t.width)) / t.distance for t in self.trends]
+        slopes = [
+            (_means(lag - start, trend.width) - _means(lag - start - trend.distance, trend.width)) / trend.distance
+            for trend in self.trends
+            for start in trend.starts
+        ]
         weights = np.hstack([_means(lag, np.array(self.levels)), *slopes])
         used = np.flatnonzero(weights.any(axis=1))
         return self.window - 1 - used, weights[used]
@@ -158,13 +170,15 @@ class LagTables:
         recent = ops.take(y, self.recent)
         ahead, fixed, sizes = [], [], []
         for profile, cycles, means in zip(lags.profiles, self.cycles, self.miss_means, strict=True):
-            predicted = ops.reshape(_average(ops, ops.take(y, cycles), profile), len(cycles))
+            predicted = ops.reshape(_average(ops, ops.take(y, cycles), profile.trimmed), len(cycles))
             ahead.append(ops.take(predicted, lags.recent + np.arange(count)[:, None]))
             misses = recent - ops.take(predicted, np.arange(lags.recent))
             sizes.append(_mean_size(ops, misses))
             if profile.widths:
                 fixed.append(ops.matmul(misses, means))
-        fixed.append(ops.matmul(ops.take(y, self.filtered), self.filters))
+        filtered, levels = ops.matmul(ops.take(y, self.filtered), self.filters), len(lags.levels)
+        slopes = ops.take(filtered, np.arange(levels, self.filters.shape[1]).reshape(-1, 3))
+        fixed += [ops.take(filtered, np.arange(levels)), ops.reshape(_average(ops, slopes, True), len(lags.trends))]
         stepped = ops.reshape(ops.concat(fixed), 1, self.step_factors.shape[1]) * ops.const(self.step_factors)
         terms = ops.concat([*ahead, stepped])
 
@@ -190,10 +204,11 @@ def _means(lag: Array, widths: Array | int) -> Array:
     return np.asarray(((lag[:, None] >= 0) & (lag[:, None] < widths)) / widths)
 
 
-def _average(ops: Ops, cycles: Value, profile: Profile) -> Value:
-    if profile.trimmed:
-        return (ops.sum(cycles) - ops.max(cycles) + ops.max(-cycles)) * (1 / (profile.cycles - 2))
-    return ops.sum(cycles) * (1 / profile.cycles) if profile.cycles > 1 else cycles
+def _average(ops: Ops, x: Value, trimmed: bool) -> Value:
+    count = x.shape[-1]
+    if trimmed:
+        return (ops.sum(x) - ops.max(x) + ops.max(-x)) * (1 / (count - 2))
+    return ops.sum(x) * (1 / count) if count > 1 else x
 
 
 def _mean_size(ops: Ops, x: Value) -> Value:

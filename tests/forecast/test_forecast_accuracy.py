@@ -72,8 +72,13 @@ def test_intervals_cover_what_they_claim():
 
 def test_an_intermittent_series_gets_its_rate_and_nothing_below_zero():
     prediction = ahead(np.random.default_rng(0).poisson(0.2, 800).astype(float), 10)
-    assert prediction.forecast == pytest.approx(np.full((1, 10), 0.2), abs=0.1)
+    assert prediction.forecast.mean() == pytest.approx(0.2, abs=0.09)  # two standard errors of a window's mean
     assert prediction.lower_95.min() == 0
+
+
+def test_trained_on_a_constant_it_follows_a_later_step():
+    model = cauchynet.forecast(np.full(100, 20.0), 5).model
+    assert model.predict([20.0] * 100 + [22.0]) == pytest.approx(np.full(5, 22.0))
 
 
 def test_a_negative_reading_lifts_the_floor():

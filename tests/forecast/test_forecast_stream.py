@@ -13,12 +13,12 @@ from support.forecasts import KINDS, trained
 
 
 def test_the_terms_are_what_their_description_says():
-    lags = Lags(11, 2, 4, (Profile(3, 3, True, (1, 2)),), (2,), (Trend(2, 6), Trend(1, 3, 3)), ((0, 1),))
+    lags = Lags(11, 2, 4, (Profile(3, 3, True, (1, 2)),), (2,), (Trend(2, 6), Trend(1, 3, 3, median=True)), ((0, 1),))
     window = np.array([[1.0, 5, 2, 4, 9, 3, 6, 7, 8, 10, 20]])
     terms = LagTables(lags, np.array([1, 4])).trace(NumpyOps(), window).terms[0]
-    # The median of 8, 3, 2; the misses 20 - 7 and 10 - 4; the mean of 20 and 10; two slopes.
+    # The median of 8, 3, 2; the misses 20 - 7 and 10 - 4; the mean of 20 and 10; a slope; the median of 13, -2, 4.
     fixed = [3 - 20, 13, 9.5, -5]
-    assert terms == pytest.approx(np.array([[*fixed, 8.5 / 6, 0], [*fixed, 4 * 8.5 / 6, 13]]))
+    assert terms == pytest.approx(np.array([[*fixed, 8.5 / 6, 0], [*fixed, 4 * 8.5 / 6, 4]]))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -90,3 +90,12 @@ def test_a_damaged_description_is_refused(tmp_path, change):
     write_record(record, tmp_path / "model.npz")
     with pytest.raises(runtime.CauchyNetError, match="inconsistent"):
         runtime.load(tmp_path / "model.npz")
+
+
+def test_a_file_of_the_first_format_still_gives_its_numbers(repository):
+    model, time = runtime.load(repository / "tests/forecast/data/forecaster_format_1.npz"), np.arange(700)
+    series = 25 + 3 * np.sin(time * 2 * np.pi / 24) + np.sin(time * time) + (time % 168 < 48)
+    series[[650, 699]] = np.nan
+    prediction = model.forecast(series)
+    assert prediction.forecast[[0, 7, 29]] == pytest.approx([28.3471152, 26.674893, 27.6675043])
+    assert prediction.lower_95[[0, 7, 29]] == pytest.approx([26.7044884, 25.1060261, 26.0286693])

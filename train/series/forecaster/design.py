@@ -1,5 +1,7 @@
 """Choose a forecaster's window and terms, and the simple forecasts that those terms can express."""
 
+import dataclasses
+
 import numpy as np
 
 from cauchynet.runtime.lags import MAX_WINDOW, Lags, Profile, Trend
@@ -10,6 +12,7 @@ MAX_SEASONS = 3
 _KNOTS = 4
 # The window's share of the history. The rest gives examples with a full window, and many series need less of it.
 _LONE_SHARE, _PANEL_SHARE, _PANEL = 0.66, 0.8, 20
+_MEDIAN_WINDOW = 90  # in a shorter one, a third is too little to show a slope
 _PLAIN_LEVELS = (3, 4, 9, 14, 24, 48, 96)
 
 
@@ -42,10 +45,9 @@ def _seasonal(seasons: tuple[int, ...], room: int, reach: int, horizon: int) -> 
             trimmed = cycles > (4 if season == short else 2)
             profiles.append(Profile(season, cycles, trimmed, _distinct(1, 2, short // 4 + 1, short)))
     window = recent + max(profile.season * profile.cycles for profile in profiles)
-    far = (window - short) // short * short
-    trends = [Trend(short, far)]
+    trends = [_long_trend(short, window, unit=short)]
     if horizon > short:
-        trends += [Trend(short, distance, short) for distance in sorted({far, short}, reverse=True)]
+        trends += dict.fromkeys([dataclasses.replace(trends[0], season=short), Trend(short, short, short)])
     last = len(profiles) - 1
     first_misses, last_misses = _misses(profiles, 0), _misses(profiles, last)
     contrasts: list[tuple[int, ...]] = [(last_misses[0],), (last_misses[-1],)]
@@ -62,8 +64,16 @@ def _plain(window: int, reach: int) -> Lags:
     profiles = tuple(Profile(1, cycles) for cycles in _distinct(2, min(6, window - recent)))
     levels = _distinct(*(min(level, window) for level in _PLAIN_LEVELS))
     width = max(1, window // 8)
-    trends = (Trend(width, window - width), Trend(max(1, window // 24), max(2, window // 6)))
+    trends = (_long_trend(width, window, unit=1), Trend(max(1, window // 24), max(2, window // 6)))
     return Lags(window, recent, reach, profiles, levels, trends, ((0,), (len(profiles) + len(levels) - 1,)))
+
+
+def _long_trend(width: int, window: int, unit: int) -> Trend:
+    """Over the whole window, by distances that are multiples of `unit`."""
+    third = (window - width) // (3 * unit) * unit
+    if window >= _MEDIAN_WINDOW and third:
+        return Trend(width, third, median=True)
+    return Trend(width, (window - width) // unit * unit)
 
 
 def _distinct(*counts: int) -> tuple[int, ...]:

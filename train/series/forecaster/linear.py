@@ -52,7 +52,8 @@ def blend(examples: Examples, simple: Array, knots: Array, loss: Loss, evidence:
     sizes = loss.size(errors, knot_shares(knots, examples.step))
     best = sizes.min(axis=1, keepdims=True)
     votes = (best / sizes) ** (2 * np.sqrt(evidence / np.sqrt(knots)))[:, None]
-    return votes / votes.sum(axis=1, keepdims=True) @ simple, best[:, 0]
+    votes *= examples.terms.any()  # a constant history favours none, so it gets the naive forecast
+    return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1) @ simple, best[:, 0]
 
 
 def refine(examples: Examples, emphasis: Array, start: Array, knots: Array, loss: Loss, evidence: float) -> Array:
