@@ -17,7 +17,8 @@ def build_parser() -> argparse.ArgumentParser:
     for found in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{found.name}")
         description = command.__doc__ or ""
-        subparser = subparsers.add_parser(found.name, help=description.partition("\n")[0], description=description)
+        summary = description.partition("\n")[0].replace("%", "%%")
+        subparser = subparsers.add_parser(found.name, help=summary, description=description)
         command.add_arguments(subparser)
         subparser.set_defaults(run_command=command.run)
     return parser

@@ -36,3 +36,10 @@ def test_nothing_heavy_is_imported_until_it_is_used(statement):
     program = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "numba", "pandas", "scipy", "sklearn", "matplotlib", "onnx", "pyarrow", "jinja2"} & set(loaded)
+
+
+def test_every_command_has_help_and_a_place_in_the_reference(cli, repository):
+    overview, reference = cli("--help").out, (repository / "docs/reference.md").read_text()
+    for name in (path.stem for path in (repository / "cli/commands").glob("[a-z]*.py")):
+        assert f"\n    {name}" in overview and f"cauchynet {name} " in reference
+        assert cli(name, "--help").out.startswith(f"usage: cauchynet {name}")
