@@ -28,7 +28,12 @@ def gaussian_process(x: Array, y: Array) -> Predict:
 
 def mlp(x: Array, y: Array, penalty: float = 1e-2) -> Predict:
     network = MLPRegressor(
-        hidden_layer_sizes=(64,), activation="tanh", solver="lbfgs", alpha=penalty, max_iter=MLP_ITERATIONS, random_state=0
+        hidden_layer_sizes=(64,),
+        activation="tanh",
+        solver="lbfgs",
+        alpha=penalty,
+        max_iter=MLP_ITERATIONS,
+        random_state=0,
     )
     return _standardised(network, x, y)
 

@@ -13,9 +13,10 @@ from cauchynet.train.lm.guard import strays
 from cauchynet.train.lm.minimax import largest_error, levelled, narrowest_within
 from cauchynet.train.lm.search import Goal, Search
 from cauchynet.train.lm.thinning import CURVE_ROWS, SURFACE_ROWS
+from cauchynet.train.outliers import suspect_rows
 from cauchynet.train.ranges import float32_error
 from cauchynet.train.samples import Samples
-from cauchynet.train.selection import Settings, best_view
+from cauchynet.train.selection import Settings, best_view, fit_least_squares
 from cauchynet.train.solution import Solution
 from cauchynet.train.views import GRID, View, plain_view, warped_views
 
@@ -33,6 +34,12 @@ def fit_within(samples: Samples, max_error: float, settings: Settings) -> Soluti
     if plain.is_flat:
         search = Search(plain.rows, Goal(0, 0), np.random.default_rng(settings.seed))
         return Solution(plain, search, [_middle(plain.rows, search.best)])
+    if suspect_rows(samples, np.random.default_rng(settings.seed)).any():
+        # A spike through an outlier would meet the budget on paper only, and leaving the row out would not meet it.
+        sound = fit_least_squares(samples, settings)
+        outliers = samples.take(~np.isin(samples.first_row, sound.view.samples.first_row))
+        if len(outliers) and outliers.errors(sound.model().evaluate(outliers.x)).max() > max_error:
+            return sound
     if (max_error / plain.error_scale).min() < 1e3 * GRID:
         plain = replace(plain, grid=2.0**-50)
     # A warp of the target would only move the largest absolute error to where the target is large.

@@ -6,13 +6,15 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 import numpy as np
-import torch
 
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
+from cauchynet.runtime.figures import rounded_up
 from cauchynet.train.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
 from cauchynet.train.budget import fit_within, room_for_float32
+from cauchynet.train.context import fitting_context
 from cauchynet.train.options import MAX_HIDDEN, check_options
 from cauchynet.train.ranges import with_ranges
+from cauchynet.train.rounding import calmed, with_stated_rounding
 from cauchynet.train.samples import Reading, Samples, read_samples
 from cauchynet.train.selection import Settings, fit_least_squares
 from cauchynet.train.validation import time_ranks, validation_notes
@@ -73,7 +75,7 @@ def fit(
             return _fit_lm(samples, hidden, max_error, settings)
 
         fitted = fit_to(reading.samples, "fitting")
-        model = _with_errors(fitted, max_error, most_units)
+        model = with_stated_rounding(_with_errors(fitted, reading.samples, max_error, most_units))
         notes = {"method": method, **_row_notes(reading, fitted.samples), **model.notes}
         if validate:
             notes["validation"] = validation_notes(
@@ -88,16 +90,12 @@ class Fitted:
     samples: Samples  # those that were fitted, so without the outliers
 
 
-@contextmanager
-def fitting_context() -> Iterator[None]:
-    """No autograd, and no warnings from the trial steps that overflow and are then rejected."""
-    with torch.inference_mode(), np.errstate(all="ignore"):
-        yield
-
-
 def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, settings: Settings) -> Fitted:
-    solution = fit_least_squares(samples, settings) if max_error is None else fit_within(samples, max_error, settings)
-    model = solution.model()
+    if max_error is None:
+        solution, model = calmed(fit_least_squares(samples, settings))
+    else:
+        solution = fit_within(samples, max_error, settings)
+        model = solution.model()
     ignored = [name for i, name in enumerate(samples.input_names) if i not in solution.view.active]
     notes = {"sizes": solution.sizes(), "ignored_inputs": ignored, "needed_hidden": model.hidden}
     assert isinstance(model.core, RationalCore)
@@ -128,27 +126,25 @@ def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Setti
     return Fitted(with_ranges(model, samples.x), samples)
 
 
-def _with_errors(fitted: Fitted, max_error: float | None, most_units: int) -> Model:
-    model, samples = fitted.model, fitted.samples
-    predictions = model.evaluate(samples.x)
-    scores = samples.scores(predictions)
+def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most_units: int) -> Model:
+    """``samples`` includes the outliers, which a budget must cover."""
+    model, scored = fitted.model, fitted.samples if max_error is None else samples
+    predictions = model.evaluate(scored.x)
+    scores = scored.scores(predictions)
     largest = max(scores["max_error"])
-    if max_error is not None and largest > max_error:
-        raise _unreachable(fitted, samples.errors(predictions), max_error, is_capped=model.hidden >= most_units)
-    return model.replace(max_error=max_error, error_bound=largest, notes={"fitted": scores, **model.notes})
-
-
-def _unreachable(fitted: Fitted, errors: np.ndarray, max_error: float, is_capped: bool) -> UnreachableError:
-    largest = float(errors.max())
-    reachable = float(f"{1.03 * (largest + room_for_float32(fitted.model, largest)):.3g}")
-    worst = fitted.samples.first_row[errors.max(axis=1).argmax()] + 1
-    cause = "at the size allowed" if is_capped else "without chasing the noise in the data"
-    error = UnreachableError(
-        f"a largest error of {max_error:g} cannot be reached {cause}; {reachable:g} can, with "
-        f"{fitted.model.n_params} parameters (row {worst:,} errs most). Raise the limit, or fit without one"
-    )
+    if max_error is None or largest <= max_error:
+        return model.replace(max_error=max_error, error_bound=largest, notes={"fitted": scores, **model.notes})
+    row = samples.first_row[samples.errors(predictions).max(axis=1).argmax()] + 1
+    reachable = float(rounded_up(1.02 * (largest + room_for_float32(model, largest))))
+    if len(fitted.samples) < len(samples):
+        cause, advice = "while rows are outliers", f"Correct or remove them, starting with row {row:,}"
+    elif model.hidden >= most_units:
+        cause, advice = "at the size allowed", "Allow more parameters, or a larger error"
+    else:
+        cause, advice = "without chasing the noise in the data", f"Row {row:,} errs most; raise the limit, or set none"
+    error = UnreachableError(f"a largest error of {max_error:g} cannot be reached {cause}; {reachable:g} can. {advice}")
     error.reachable = reachable
-    return error
+    raise error
 
 
 def _row_notes(reading: Reading, fitted: Samples) -> dict[str, Any]:

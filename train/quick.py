@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cauchynet.runtime import Model
-from cauchynet.train.fitting import fitting_context
+from cauchynet.train.context import fitting_context
 from cauchynet.train.lm.candidate import random_start
 from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.search import constant

@@ -35,7 +35,7 @@ def validation_notes(
 
 
 def held_out(samples: Samples, ranks: Indices | None, seed: int) -> Flags:
-    """The latest rows if they have ``ranks`` in time; else a draw from all over the table, but for each input's extremes."""
+    """The latest rows if they have ``ranks`` in time; else a draw from all over, but for each input's extremes."""
     count, held = min(round(len(samples) / ONE_IN), MOST_HELD), np.zeros(len(samples), bool)
     if ranks is not None:
         held[np.argsort(ranks[samples.first_row])[-count:]] = True

@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from cauchynet.runtime import Model
-from cauchynet.runtime.figures import rounded_up
 from cauchynet.tables import Table
 from cauchynet.tables.names import listed
-from cauchynet.train.ranges import FLOAT32_SHARE, float32_error
 
-TIE = 1.02  # errors this close count as equal, and the smaller model wins
+TIE = 1.1  # held-out errors this close count as equal, and the smaller model wins
 
 
 def summary(model: Model, table: Table) -> list[str]:
@@ -45,12 +41,10 @@ def _size(model: Model) -> Iterator[str]:
     fitted = model.notes["fitted"]
     for name, rmse, largest in zip(model.output_names, fitted["rmse"], fitted["max_error"], strict=True):
         errors = f"RMSE {_shown(rmse, model)}, largest error {_shown(largest, model)}"
-        budget = "" if model.max_error is None else f", within {_shown(model.max_error, model)}"
+        budget = f", within {_shown(_budget(model), model)}" if _budget(model) else ""
         yield f"  {name} on the {model.notes['rows']:,} fitted rows: {errors}{budget}"
-    if model.max_error is None and model.fits_float32:
-        rounding = float32_error(model.replace(relative=False))
-        if (rounding > FLOAT32_SHARE * np.array([c.high - c.low or np.inf for c in model.outputs])).any():
-            yield f"  float32 changes it by more than exports allow; export with --max-error {rounded_up(3 * rounding.max())}"
+    if model.notes.get("budget_is_measured"):
+        yield f"  it is steep, so float32 adds to that; exports are held to {_shown(model.max_error or 0, model)} in all"
 
 
 def _validation(model: Model) -> Iterator[str]:
@@ -74,17 +68,23 @@ def _validation(model: Model) -> Iterator[str]:
 
 
 def _verdict(held: dict[str, Any], k: int, model: Model) -> Iterator[str]:
-    key = "rmse" if model.max_error is None else "max_error"
-    own, budget = held[key][k], model.max_error or 0.0
+    key = "max_error" if _budget(model) else "rmse"
+    own, budget = held[key][k], _budget(model)
     rivals = sorted(held["baselines"], key=lambda rival: rival["bytes"])
     smaller = [r for r in rivals if r["bytes"] < held["bytes"] and r[key][k] <= max(TIE * own, budget)]
     closest = min(rivals, key=lambda rival: rival[key][k])
     if smaller:
-        yield f"  The {smaller[0]['name']} wins: it is smaller, and {'meets the budget' if budget > own else 'as accurate'}."
+        merit = "about as accurate" if smaller[0][key][k] <= TIE * own else "within the budget"
+        yield f"  The {smaller[0]['name']} wins: it is smaller, and {merit}."
     elif TIE * closest[key][k] < own and not budget > own and held["bytes"]:
         yield f"  The {closest['name']} wins on error" + (
             ", but is larger." if closest["bytes"] > held["bytes"] else "."
         )
+
+
+def _budget(model: Model) -> float:
+    """The user's, or 0."""
+    return 0.0 if model.notes.get("budget_is_measured") else model.max_error or 0.0
 
 
 def _shown(error: float, model: Model) -> str:

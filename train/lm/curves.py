@@ -86,6 +86,7 @@ def _with_local_noise(search: Search) -> Search:
         return search
     weight = rows.weight / excess[:, order.argsort()]
     again = Search(Rows(rows.z, rows.y, weight / weight.mean(axis=1, keepdims=True)), search.goal, search.rng)
-    again.try_out([search.frontier[width] for width in sorted(search.frontier) if 0 < width <= best.hidden][-6:])
+    widths = [width for width in sorted(search.frontier) if 0 < width <= best.hidden]
+    again.try_out([search.frontier[width] for width in widths if width <= 6 or width in widths[-2:]])
     again.finish()
     return again

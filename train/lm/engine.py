@@ -11,6 +11,7 @@ from cauchynet.train.lm.candidate import Candidate, Rows
 from cauchynet.train.lm.evidence import WARM_UP_STEPS, measure, tune_noise, tune_priors, variance_at
 
 NOISE_FLOOR = 2e-7**2  # a variance; float32 cannot show a closer fit
+MOST_CANCELLATION = 20.0  # of sum_k |c_k unit_k|, so that float32 keeps about six digits of the sum
 STUDENT_DEGREES = 4.0
 STEPS_PER_TUNING = 3
 
@@ -22,6 +23,7 @@ def refine(
     tolerance: float = 0.1,
     noise_floor: float = NOISE_FLOOR,
     robust: bool = False,
+    most_cancellation: float = MOST_CANCELLATION,
 ) -> list[Candidate]:
     """Take up to ``steps`` steps; fewer once no candidate's evidence changes by ``tolerance`` between tunings.
 
@@ -35,13 +37,13 @@ def refine(
             batch.reweight(_student_weights(batch.residuals()))
         batch.linearise()
         if step:
-            tune_noise(batch, noise_floor)
+            tune_noise(batch, noise_floor, most_cancellation)
         if step == steps or (step and is_due and batch.steps.max() >= WARM_UP_STEPS):
             determined = measure(batch)
             has_settled = batch.steps.min() > 2 * WARM_UP_STEPS and not (abs(batch.gain) > tolerance).any()
             if step == steps or has_settled:
                 break
-            tune_priors(batch, determined)
+            tune_priors(batch, determined, most_cancellation)
         batch.step()
     return batch.candidates()
 

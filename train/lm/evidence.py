@@ -8,7 +8,6 @@ from cauchynet.train.arrays import Flags, Floats
 from cauchynet.train.lm.batch import Batch
 from cauchynet.train.lm.design import design_blocks
 
-MOST_CANCELLATION = 20.0  # of sum_k |c_k unit_k|, so that float32 keeps about six digits of the sum
 WARM_UP_STEPS = 6  # under the starting priors, which keep a new fit smooth while it finds the broad shape
 SHARING = 4.0  # the weight, in observations, that draws each unit's prior towards that of all units
 
@@ -27,18 +26,18 @@ def measure(batch: Batch) -> Floats:
     return np.asarray(determined)
 
 
-def tune_noise(batch: Batch, floor: float) -> None:
+def tune_noise(batch: Batch, floor: float, most_cancellation: float) -> None:
     """Follow the residuals halfway in the logarithm, so that the priors loosen no faster than the fit improves."""
     spare = np.maximum(len(batch.rows) - batch.determined / batch.rows.outputs, 0.5)[:, None]
     noise = np.maximum(np.sqrt(batch.noise * batch.squares / spare), floor)
     noise = np.where((batch.steps >= WARM_UP_STEPS)[:, None], noise, batch.noise)
     # While the units cancel too much, a lower noise level must not weaken the ridge on c.
-    held = np.where(_cancellation(batch) > MOST_CANCELLATION, (batch.noise / noise).min(axis=1), 1)
+    held = np.where(_cancellation(batch) > most_cancellation, (batch.noise / noise).min(axis=1), 1)
     batch.coefficients(batch.prior)[:] *= np.maximum(held, 1)[:, None, None, None]
     batch.noise = noise
 
 
-def tune_priors(batch: Batch, determined: Floats) -> None:
+def tune_priors(batch: Batch, determined: Floats, most_cancellation: float) -> None:
     """Also halfway. Each unit has a precision for its coefficients, and one for its pole along each input."""
     squares, wanted = batch.theta**2, batch.prior.copy()
     counts, sums = (batch.poles(array).sum(axis=1) for array in (determined, squares))
@@ -47,7 +46,7 @@ def tune_priors(batch: Batch, determined: Floats) -> None:
     batch.coefficients(wanted)[:] = _precisions(counts, sums, 0.1 * batch.rows.variance.mean())[:, None, None]
     prior = np.sqrt(batch.prior * wanted)
     # The ridge on c may fall only while the units do not cancel too much, and rises once they do.
-    least = batch.prior * np.minimum((_cancellation(batch) / MOST_CANCELLATION) ** 2, 10)[:, None]
+    least = batch.prior * np.minimum((_cancellation(batch) / most_cancellation) ** 2, 10)[:, None]
     np.maximum(batch.coefficients(prior), batch.coefficients(least), out=batch.coefficients(prior))
     batch.prior = np.where((batch.steps >= WARM_UP_STEPS)[:, None], prior, batch.prior)
 

@@ -9,10 +9,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from cauchynet.train.arrays import Complexes
 from cauchynet.train.lm.candidate import Candidate, Rows, start
-from cauchynet.train.lm.engine import NOISE_FLOOR
-from cauchynet.train.lm.evidence import MOST_CANCELLATION
+from cauchynet.train.lm.engine import MOST_CANCELLATION, NOISE_FLOOR
 from cauchynet.train.lm.poles import free_variable, slopes, unit_values
 
 HEIGHTS = (0.7, 1.6)  # in pole spacings
@@ -24,12 +22,8 @@ def grid_candidates(rows: Rows, widest: int) -> list[Candidate]:
     return [_on_grid(rows, width, height) for width in widths for height in HEIGHTS]
 
 
-def grid_poles(hidden: int, height: float) -> Complexes:
-    return free_variable(np.linspace(-1, 1, hidden) + 2j * height / (hidden - 1))[:, None]
-
-
 def _on_grid(rows: Rows, hidden: int, height: float) -> Candidate:
-    v = grid_poles(hidden, height)
+    v = free_variable(np.linspace(-1, 1, hidden) + 2j * height / (hidden - 1))[:, None]
     scales = abs(slopes(v)) / hidden  # they give all units one size
     units = unit_values(slopes(v), rows.z) * scales
     columns, count = np.vstack([units.real, -units.imag]), len(rows)

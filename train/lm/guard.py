@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cauchynet.train.arrays import Floats, Indices
+from cauchynet.train.arrays import Complexes, Floats, Indices
 from cauchynet.train.lm.candidate import Candidate, Rows
 from cauchynet.train.lm.engine import posterior_variance
 
@@ -46,7 +46,7 @@ def strays(rows: Rows, candidate: Candidate) -> Floats:
 
 
 def with_guides(rows: Rows, knots: Floats, values: Floats, places: Floats, weight: Floats) -> Rows:
-    """The rows and, at ``places``, rows of this ``weight (k,)`` on the monotone cubic through ``values`` at ``knots``."""
+    """Add rows of ``weight (k,)`` at ``places``, on the monotone cubic through ``values`` at ``knots``."""
     from scipy.interpolate import PchipInterpolator  # slow to import, and seldom needed
 
     guides = PchipInterpolator(knots, values, axis=1)(places)
@@ -70,7 +70,7 @@ def _ceiling(fitted: Floats, widths: Floats, gap: Indices, sharpness: float) -> 
     return np.asarray(np.maximum(fitted[:, gap], fitted[:, gap + 1]) + rise)
 
 
-def _distance(poles: np.ndarray, points: Floats) -> Floats:
+def _distance(poles: Complexes, points: Floats) -> Floats:
     nearest = np.full(len(points), np.inf)
     for pole in poles:
         np.minimum(nearest, abs(points - pole), out=nearest)

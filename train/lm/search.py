@@ -11,7 +11,7 @@ from cauchynet.train.arrays import Floats
 from cauchynet.train.lm.batch import BIAS_PRECISION
 from cauchynet.train.lm.candidate import Candidate, Rows, random_start, start
 from cauchynet.train.lm.engine import NOISE_FLOOR, posterior_variance, refine
-from cauchynet.train.lm.grids import grid_candidates, grid_poles
+from cauchynet.train.lm.grids import grid_candidates
 from cauchynet.train.lm.moves import grown, weakest_first
 
 CONSTANT_ADVANTAGE = 3.0  # nats by which any shape must beat "there is none"
@@ -89,7 +89,7 @@ class Search:
             self.goal.report(f"{before.hidden} units")
             self.try_out(list(islice(self._variations(), self.affordable(before.hidden))))
             stalls = 0 if self.score(self.best) > self.score(before) + 10 * self.tolerance else stalls + 1
-            if not stalls or (before.is_frozen and before.hidden and self._running):
+            if not stalls:
                 continue
             has_pattern = self.is_curve and self._leaves_a_pattern(self.best)
             if has_pattern and not has_tried_grids:
@@ -153,9 +153,10 @@ class Search:
         """Starts for the next round, the most promising kinds first."""
         parent = max((one for one in self.frontier.values() if one.hidden), key=self.score, default=self.fresh(1))
         rows, rng, hidden = self.rows, self.rng, parent.hidden
-        if parent.is_frozen:  # with little noise, half as many free poles do far better
-            yield from self._running[:1] or [start(rows, grid_poles(max(2, hidden // 2), 1.6))]
-            return
+        if parent.is_frozen:
+            yield replace(parent, is_frozen=False)
+            if parent.noise.min() > 100 * NEARLY_EXACT:  # under noise, so many free poles cannot pay for themselves
+                return
         room = max(0, self.goal.widest - hidden)
         leap = min(room, max(2, hidden // 2 if self.is_curve or hidden >= 8 else hidden))
         if leap:

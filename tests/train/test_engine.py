@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import torch
+
+from cauchynet.train.lm.batch import Batch
+from cauchynet.train.lm.candidate import Rows, random_start
+from cauchynet.train.lm.design import design
+from cauchynet.train.lm.poles import free_variable, slopes
+from cauchynet.train.lm.process import _evaluate
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (3, 1), (2, 3)])
+def test_the_gradient_matches_finite_differences(inputs, outputs):
+    rng = np.random.default_rng(0)
+    rows = Rows(rng.uniform(-1, 1, (inputs, 30)), rng.normal(size=(outputs, 30)), rng.uniform(0.5, 2, (outputs, 30)))
+    batch = Batch(rows, [random_start(rows, hidden, rng) for hidden in (2, 3)])
+    batch.solve_coefficients(batch.theta)
+    batch.theta += 0.01 * rng.normal(size=batch.theta.shape)
+
+    def loss():
+        squares = np.array([rows.mean_square(rows.y - one.predict(rows.z)) * 30 for one in batch.candidates()])
+        return (squares / batch.noise).sum(axis=1) + batch.penalty(batch.theta)
+
+    batch.linearise()
+    downhill, direction = batch.system()[1], 1e-6 * rng.normal(size=batch.theta.shape)
+    batch.theta += direction
+    ahead = loss()
+    batch.theta -= 2 * direction
+    np.testing.assert_allclose((ahead - loss()) / 2, -2 * (downhill * direction).sum(axis=1), rtol=1e-5)
+
+
+def test_the_design_ends_with_the_residual():
+    rng = np.random.default_rng(0)
+    rows = Rows(rng.uniform(-1, 1, (2, 9)), rng.normal(size=(1, 9)), np.ones((1, 9)))
+    batch = Batch(rows, [random_start(rows, 3, rng)])
+    batch.solve_coefficients(batch.theta)
+    z, y = torch.from_numpy(rows.z), torch.from_numpy(rows.y)
+    columns = design(batch.models(batch.theta, with_poles=True), z, y, torch.ones(1, 1, 1, 9, dtype=torch.float64))
+    assert columns.shape == (1, 1, 7 + 12 + 1, 9)
+    np.testing.assert_allclose(columns[0, :, -1], rows.y - batch.candidates()[0].predict(rows.z), atol=1e-12)
+
+
+def test_the_free_variable_inverts_the_pole():
+    poles = np.array([0.3 + 0.01j, -0.9 - 2j, 1.001 + 0j, -40 + 0j])
+    np.testing.assert_allclose(-1 / slopes(free_variable(poles)), poles, rtol=1e-9)
+
+
+def test_the_processs_slope_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    z, y, weight = torch.from_numpy(rng.uniform(-1, 1, (2, 25))), rng.normal(size=25), rng.uniform(0.5, 2, 25)
+    logs, direction = rng.normal(size=5), 1e-6 * rng.normal(size=5)
+    ahead, behind = (_evaluate(z, y, weight, logs + sign * direction, 0)[0].evidence for sign in (1, -1))
+    assert (ahead - behind) / 2 == pytest.approx(_evaluate(z, y, weight, logs, 0)[1] @ direction, rel=1e-5)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import cauchynet
+from cauchynet.train.baselines import baselines
+from cauchynet.train.samples import read_samples
+from cauchynet.train.validation import validation_notes
+from support.fitting import box, fitted, noise, wave
+
+
+def test_the_reported_error_is_the_noise_and_the_rivals_are_beside_it():
+    x = np.linspace(0, 1, 500)
+    held = cauchynet.fit(x, wave(x) + noise(500, 0.02)).notes["validation"]
+    assert held["rows"] == 100
+    assert held["rmse"][0] == pytest.approx(0.02, rel=0.2)
+    line, polynomial, table = held["baselines"]
+    assert (line["name"], line["bytes"], table["bytes"]) == ("straight line", 8, held["bytes"])
+    assert line["rmse"][0] > table["rmse"][0] > polynomial["rmse"][0]
+
+
+def test_held_rows_and_their_copies_never_reach_the_fit_that_they_score():
+    x = np.tile(np.linspace(0, 1, 50), 3)
+    seen = []
+
+    def fit(samples):
+        seen.extend(samples.x[:, 0])
+        return fitted(samples.x, samples.y)
+
+    notes = validation_notes(read_samples(x, wave(x)).samples, fit, None, seed=0)
+    assert len(set(seen)) == len(seen) == 50 - notes["rows"] < 50
+
+
+@pytest.mark.parametrize("by_times", [False, True])
+def test_ordered_rows_are_validated_on_the_latest(by_times):
+    x, times = box(200, 1), np.arange(200)
+    y = 2 * x[:, 0] + noise(200, 0.01) + (times >= 160) * 0.5
+    order = np.random.default_rng(0).permutation(200) if by_times else times
+    held = cauchynet.fit(x[order], y[order], ordered=times[order] if by_times else True).notes["validation"]
+    assert (held["ordered"], held["rows"]) == (True, 40)
+    assert held["rmse"][0] == pytest.approx(0.5, abs=0.02)
+
+
+def test_too_few_rows_give_no_figure():
+    assert cauchynet.fit([0, 1, 2, 3], [0, 1, 4, 9]).notes["validation"] is None
+
+
+def test_baselines_reproduce_their_own_kind():
+    x = np.linspace(0, 8, 200)[:, None]
+    assert baselines(x, 3 * x + 1, 20)[0].predict(np.array([[2.5]])).item() == pytest.approx(8.5)
+    cubic = baselines(x, x**3 - x, 20)[1]
+    assert (cubic.name, cubic.n_bytes) == ("polynomial of degree 3", 16)
+    zigzag = np.interp(x, [0, 2, 4, 6, 8], [0, 3, 1, 5, 2])
+    np.testing.assert_allclose(baselines(x, zigzag, 20)[2].predict(x), zigzag, atol=1e-9)
