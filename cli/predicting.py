@@ -16,12 +16,12 @@ from cauchynet.runtime import CauchyNetError, Column, Model, OutOfRangeWarning
 from cauchynet.runtime.rows import default_names
 from cauchynet.tables.arrays import Floats, Mask, from_numpy, is_blank, to_text
 from cauchynet.tables.blocks import Block, Stream
-from cauchynet.tables.codes import find_codes
 from cauchynet.tables.names import find_columns, listed, matching_columns, unique_names
 from cauchynet.tables.numbers import NumberReader, unreadable_cell
 from cauchynet.tables.options import TableOptions
 from cauchynet.tables.source import naming, open_table
 from cauchynet.tables.writing import table_writer
+from cauchynet.train.codes import find_codes
 
 # NumPy takes about 1 s for this many multiply-adds. Numba starts in 0.5 s, but in seconds the first time.
 NUMBA_PAYS_FROM = 8e8

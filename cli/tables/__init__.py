@@ -10,7 +10,7 @@ from cauchynet.tables.options import TableOptions, add_table_arguments
 if TYPE_CHECKING:
     from cauchynet.tables.choosing import choose_id, choose_inputs, choose_targets, measure_columns
     from cauchynet.tables.table import Table, read_table
-    from cauchynet.tables.timeline import Timeline, choose_time
+    from cauchynet.tables.timeline import Timeline, choose_time, series_time
     from cauchynet.tables.writing import spell_cells, write_table
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "choose_time",
     "measure_columns",
     "read_table",
+    "series_time",
     "spell_cells",
     "write_table",
 ]

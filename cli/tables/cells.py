@@ -20,11 +20,34 @@ DATE = (
     rf"|\d{{4}}[- ]?q[1-4]|q[1-4][- ]\d{{4}}|\d\d?[-/. ]*{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)|{_MONTH} +\d\d?,? +\d{{4}}"
     rf"|{_MONTH}[- ](?:\d{{4}}|\d\d)|\d{{4}}[- ]{_MONTH}(?:[- ]\d\d?)?"
 )
-CLOCK = (
-    r"(?P<hour>\d\d?)[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
-)
-STAMP = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>{DATE})(?:(?:t|_|,? +){CLOCK})?"
+# Hours from UTC. Only their differences matter to a series, so a name that two zones share does no harm.
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+ZONES |= {
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "aest": 10,
+    "aedt": 11,
+}
+ZONE = rf"(?P<zone>(?:utc|gmt)[+-]\d\d?(?::?\d\d)?|[+-]\d\d(?::?\d\d)?|{'|'.join(ZONES)})"
+
+
+def _clock(point: str) -> str:
+    """Minutes and seconds come with the mark before them. Only after a colon may they lack a leading zero."""
+    return (
+        rf"(?P<hour>\d\d?)(?P<minute>:[0-5]?\d|{point}[0-5]\d)"
+        rf"(?P<second>(?::[0-6]?\d|{point}[0-6]\d)(?:[.,]\d+|:\d{{3}})?)? ?(?P<half>[ap]m)? ?{ZONE}?"
+    )
+
+
+CLOCK = _clock(r"\.")
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+STAMP = rf"{_WEEKDAY}(?P<date>{DATE}|(?:19|20)\d\d[01]\d[0-3]\d)(?:(?:t|_|,? +){_clock('[.]?')})?"
 _IS_STAMP = re.compile(STAMP, re.I)
 _IS_CLOCK = re.compile(CLOCK, re.I)
 

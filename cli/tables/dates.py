@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cauchynet.tables.arrays import Floats, distinct
-from cauchynet.tables.cells import CLOCK, STAMP, shown
+from cauchynet.tables.cells import CLOCK, STAMP, ZONES, shown
 from cauchynet.tables.numbers import AmbiguousColumnError
 
 # Formats of a date whose separators have all become spaces.
@@ -82,7 +82,7 @@ def _parts(cells: pa.Array, pattern: str) -> dict[str, pa.Array]:
 def _time_of_day(parts: dict[str, pa.Array]) -> pd.Series:
     def number(part: str) -> Floats:
         texts, which = distinct(parts[part])
-        return np.array([float(text.replace(",", ".") or "nan") for text in texts.to_pylist()])[which]
+        return np.array([float(re.sub("[,:]", ".", text.lstrip(".:")) or "nan") for text in texts.to_pylist()])[which]
 
     hour, half = number("hour"), parts["half"].to_numpy(zero_copy_only=False)
     hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
@@ -90,16 +90,18 @@ def _time_of_day(parts: dict[str, pa.Array]) -> pd.Series:
     return pd.Series(pd.to_timedelta(np.round(seconds * 1e6), unit="us")).dt.as_unit("us")
 
 
-def _offsets(zones: pa.Array) -> pd.Series:
-    def minutes(zone: str) -> float:
-        digits = zone[1:].replace(":", "").ljust(4, "0")
-        if not digits.isdecimal() or int(digits) >= 2400:
-            return np.nan
-        return (int(digits[:2]) * 60 + int(digits[2:])) * (-1 if zone[0] == "-" else 1)
+def zone_minutes(zone: str) -> float:
+    """The offset from UTC that "+01:00", "GMT-5" or "CET" stands for; NaN for any other text."""
+    if found := re.search(r"([+-])(\d\d?):?([0-5]\d)?$", zone):
+        minutes = int(found[2]) * 60 + int(found[3] or 0)
+        return np.nan if minutes >= 24 * 60 else -minutes if found[1] == "-" else minutes
+    return 60 * ZONES.get(zone.lower(), np.nan)
 
+
+def _offsets(zones: pa.Array) -> pd.Series:
     texts, which = distinct(zones)
-    known = [np.nan if not zone else 0 if zone.isalpha() else minutes(zone) for zone in texts.to_pylist()]
-    return pd.Series(pd.to_timedelta(np.array(known, float)[which], unit="min")).dt.as_unit("us")
+    minutes = np.array([zone_minutes(zone) for zone in texts.to_pylist()], float)
+    return pd.Series(pd.to_timedelta(minutes[which], unit="min")).dt.as_unit("us")
 
 
 def _read_days(texts: pd.Series, name: str, order: str | None) -> tuple[pd.Series, str]:
@@ -119,6 +121,7 @@ def _read_days(texts: pd.Series, name: str, order: str | None) -> tuple[pd.Serie
 def _spaced(text: str) -> str:
     if quarter := re.search(r"q([1-4])", text):
         return f"{text.replace(quarter[0], '').strip(' -')} {3 * int(quarter[1]) - 2}"
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     words = [word[:3] if word.isalpha() else word for word in re.findall(r"\d+|[a-z]{3,}|w", text)]
     return " ".join([*words, "1"] if "w" in words else words)
 

@@ -16,15 +16,19 @@ import pyarrow.csv
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.tables.blocks import Block, Stream, blocks_of
-from cauchynet.tables.cells import is_value, kind_of
+from cauchynet.tables.cells import is_value, kind_of, shown
 from cauchynet.tables.layout import COMMENT_MARKS, HEAD_ROWS, Layout, Row, body_of, find_layout
+from cauchynet.tables.names import split_unit
 from cauchynet.tables.numbers import proven_decimal
 from cauchynet.tables.options import TableOptions
 
 BLOCK_CHARS = 1 << 21
 MAX_LINE_CHARS = 1 << 24
+_ALIKE_ROWS = 10
 ONE_COLUMN = "\x1f"  # A delimiter that no table contains.
 DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_WHOLE_PAIR = re.compile(r"([-+]?\d+),(\d+)")
+_STUCK_NUMBER = re.compile(r"[,;|][-+]?\d+(\.\d+)?($|[,;|])")
 
 # Arrow would take over Ctrl-C while it parses; a block is over in milliseconds, so Python can keep it.
 pa.enable_signal_handlers(False)
@@ -60,17 +64,19 @@ def _find_delimiter(head: list[str], options: TableOptions) -> str:
     lines = [line for line in head if line.strip() and not line.lstrip().startswith(COMMENT_MARKS)]
     lines = lines or [line for line in head if line.strip()] or [""]
     body = [line[:2000] for line in lines[len(lines) // 2 :] if re.search(r"\d", line[:2000])][-40:]
-    if all(kind_of(line.strip('" ')) != "text" for line in body) and _has_one_name(lines, options):
+    if all(kind_of(line.strip('" ')) != "text" for line in body) and _is_one_column(lines, options):
         return ONE_COLUMN
 
-    def faults(delimiter: str) -> tuple[bool, int]:
+    def faults(delimiter: str) -> tuple[bool, bool, int]:
         rows = [row.cells for row in _split_each(body, delimiter)]
         width, count = Counter(map(len, rows)).most_common(1)[0]
         is_uneven = count < 0.8 * len(rows) and all(len(line) < 2000 for line in body)
-        text = sum(len("".join(cell.split())) for cells in rows for cell in cells if kind_of(cell) == "text")
-        return width < 2, 2 * text + is_uneven
+        words = ["".join(cell.split()) for cells in rows for cell in cells if kind_of(cell) == "text"]
+        # Spaces find a date in "2024-01-31 12:00 XYZ,4.5", but leave the readings stuck to the rest of the stamp.
+        stuck = sum(bool(_STUCK_NUMBER.search(word)) for word in words) if delimiter == " " else 0
+        return width < 2, 2 * stuck > len(rows), 2 * sum(map(len, words)) + is_uneven
 
-    scores = {delimiter: faults(delimiter) for delimiter in DELIMITER_NAMES} if body else {",": (False, 0)}
+    scores = {delimiter: faults(delimiter) for delimiter in DELIMITER_NAMES} if body else {",": (False, False, 0)}
     best = min(scores, key=scores.__getitem__)
     if best == "\t" and _is_aligned_with_tabs(lines):
         return " "
@@ -86,16 +92,37 @@ def _is_aligned_with_tabs(lines: list[str]) -> bool:
     return len({row.count("\t") for row in rows}) > 1 and len(widths) == 1 and is_named
 
 
-def _has_one_name(lines: list[str], options: TableOptions) -> bool:
-    """Whether lines such as "1,5" and "20 100" are one column: only a header of one name says so."""
+def _is_one_column(lines: list[str], options: TableOptions) -> bool:
+    """Whether lines such as "1,5" and "20 100" are one number each."""
     names = [line for line in lines if kind_of(line.strip('" ')) == "text"]
+    numbers = [line.strip() for line in lines if kind_of(line.strip('" ')) == "number"]
+    if names and re.search(r"[,;\t|]", names[-1]):
+        return False
+    if any(_WHOLE_PAIR.fullmatch(line) for line in numbers):
+        return options.decimal == "," if options.decimal else _commas_are_decimal(numbers, names[-1] if names else "")
     if not names:
         return options.decimal == "," or not any(re.search(r"\d[, ]\d+(?![\d:])", line) for line in lines[-40:])
-    fractions = [line.strip('" ').partition(",")[2] for line in lines[-200:] if "," in line]
-    if len(set(map(len, fractions))) > 1 and any(fraction.endswith("0") for fraction in fractions if fraction != "0"):
+    return len(names[-1].split()) == 1 or not any(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[-5:])
+
+
+def _commas_are_decimal(numbers: list[str], name: str) -> bool:
+    """Tell one column of decimal commas from two of whole numbers, above which a lone name would be a title."""
+    pairs = [pair for line in numbers if (pair := _WHOLE_PAIR.fullmatch(line))]
+    wholes, fractions = [int(pair[1]) for pair in pairs], [pair[2] for pair in pairs]
+    widths = set(map(len, fractions))
+    if len(widths) > 1 and any(fraction.endswith("0") for fraction in fractions if fraction != "0"):
         return False  # 1,5 beside 2,10: no program pads some decimals and not others.
-    is_spaced = any(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[-5:])
-    return not re.search(r"[,;\t|]", names[-1]) and not (is_spaced and len(names[-1].split()) > 1)
+    looks_decimal = any(re.match(r"0\d", fraction) for fraction in fractions)
+    looks_decimal |= any("," not in line for line in numbers[1:-1])
+    if not name and not looks_decimal:
+        return False
+    is_axis = wholes in (sorted(set(wholes)), sorted(set(wholes), reverse=True))
+    if name and (looks_decimal or len(pairs) < len(numbers) or split_unit(name)[1] or (widths == {1} and not is_axis)):
+        return True
+    raise CauchyNetError(
+        f"{shown(pairs[0][0])} may be one number or two. "
+        "Give --decimal , for one column with decimal commas, or --delimiter , for two columns"
+    )
 
 
 def _regroup_names(rows: list[Row], head: list[str]) -> None:
@@ -145,7 +172,21 @@ def _read_lines(file: TextIO) -> str:
     if not parts[-1].endswith("\n"):
         parts.append(file.readline(MAX_LINE_CHARS))
     text = "".join(parts)
-    return text if not text or text.endswith("\n") else text + "\n"
+    if not text or text.endswith("\n"):
+        return text
+    _refuse_cut_number(text[-10_000:].split("\n")[-_ALIKE_ROWS - 1 :])
+    return text + "\n"
+
+
+def _refuse_cut_number(lines: list[str]) -> None:
+    """A logger that loses power may leave "10" of "1013.25": a last number with fewer digits and no line end."""
+    *earlier, last = (re.split(r"[;\t |]" if ";" in line or "\t" in line else r"[, |]", line)[-1] for line in lines)
+    shapes = {re.sub(r"\d", "0", cell) for cell in earlier}
+    shape = re.fullmatch(r"(-?0+)[.,]0+", shapes.pop()) if len(shapes) == 1 and len(earlier) == _ALIKE_ROWS else None
+    if shape and re.fullmatch(r"-?\d+", last) and len(last) < len(shape[1]):
+        raise CauchyNetError(
+            f"the last line, {shown(lines[-1])}, seems cut short. Remove it or, if it is whole, end it with a new line"
+        )
 
 
 def _chunks(text: str, file: TextIO, line: int) -> Iterator[tuple[str, int, int]]:

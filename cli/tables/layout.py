@@ -18,6 +18,8 @@ MAX_COLUMNS = 10_000
 COMMENT_MARKS = ("#", "%", "!", "//", "```")
 _SPREADSHEET_ERROR = re.compile(r"#{4,}|#[A-Z/0]+[!?]")
 _REMARKS = re.compile("note|comment|remark|flag|status|message|event|error", re.I)
+_SYMBOLS = frozenset("THSLBMJkl")
+_MAGNETIC = re.compile("field|flux|induct", re.I)
 _UNIT_CELL = re.compile(
     rf"\[.*\]|\(.*\)|-|(?:{UNIT})(?:\^?-?[23²³])?|\S{{1,4}}/\S{{1,4}}"
     r"|(?i:units?|raw|none|a\.?u\.?|bits?|deg\.? .|\w*H2O|\w*Hg|s?ccm|s?lpm|percent|seconds?|minutes?|hours?|ratio)"
@@ -202,9 +204,21 @@ def _choose_header(layout: Layout, block: Sequence[Row]) -> int:
         header, lower = lower[0], lower[1:]  # Repeated names, under a title.
     if lower and name_count(header) < name_count(lower[0]) - 1:
         header, lower = lower[0], lower[1:]  # Names such as "V" and "A", under a title.
+    if lower and _may_be_symbols(lower[0], header):
+        raise CauchyNetError(
+            f"line {lower[0].line} may hold the columns' names or their units. Give --header-row {lower[0].line} "
+            f"if line {header.line} is a title, or else --header-row {header.line}"
+        )
     layout.header = header.cells
     layout.units = lower[0].cells if lower else []
     return header.line
+
+
+def _may_be_symbols(row: Row, above: Row) -> bool:
+    """Whether a row such as "T,V" could name the columns: T is a temperature far more often than it is teslas."""
+    cells = [cell.strip() for cell in row.cells[: row.filled]]
+    is_named_above = any(len(cell.strip()) == 1 or _MAGNETIC.search(cell) for cell in above.cells)
+    return all(cells) and len(set(cells)) == len(cells) and bool(_SYMBOLS & set(cells)) and not is_named_above
 
 
 def _names_in(row: Row, layout: Layout, spaced: bool) -> list[str]:

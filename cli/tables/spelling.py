@@ -8,8 +8,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from cauchynet.tables.cells import ZONE
+from cauchynet.tables.dates import zone_minutes
+
 Field = Callable[[pd.Series], pd.Series]
-_ZONE = re.compile(r"(?<=[:.]\d\d)(?:[.,]\d+)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$", re.I)
+_ZONE = re.compile(rf"{ZONE}$", re.I)
 _EXAMPLES = 200
 MIDNIGHT = pd.Timestamp(0)  # A time of day is spelled as a moment of this day.
 
@@ -28,12 +31,14 @@ def _in_any_case(*codes: str) -> list[Field]:
 
 # Each part of a date, with the ways to write it.
 _FIELDS: dict[str, list[Field]] = {
+    "date": [_formatted("%Y%m%d")],
     "year": [_formatted("%Y"), _formatted("%y"), _formatted("%G")],
     "month": [*_padded_or_not("%m"), *_in_any_case("%b", "%B")],
     "day": _padded_or_not("%d"),
     "hour": [*_padded_or_not("%H"), *_padded_or_not("%I")],
-    "minute": [_formatted("%M")],
-    "second": [_formatted("%S")],
+    "minute": _padded_or_not("%M"),
+    "second": _padded_or_not("%S"),
+    "clock": [_formatted("%H%M%S"), _formatted("%H%M")],
     "fraction": [_formatted("%f", lambda text, n=n: text.ljust(n, "0")[:n]) for n in range(1, 10)],  # type: ignore[misc]
     "half": _in_any_case("%p"),
     "weekday": _in_any_case("%a", "%A"),
@@ -49,16 +54,16 @@ def spell_like(clocks: pd.Series, offsets: pd.Series | None, cells: pd.Series, c
     """
     cells = cells[cell_clocks.notna()].str.strip()
     cells = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, _EXAMPLES).astype(int))]
-    zone = found["zone"] if (found := _ZONE.search(cells.iloc[-1])) and offsets is not None else ""
-    bare = cells.map(lambda cell: cell[: end.start("zone")] if zone and (end := _ZONE.search(cell)) else cell)
+    zones = [] if offsets is None else [found["zone"] for cell in cells if (found := _ZONE.search(cell))]
+    bare = cells.map(lambda cell: _ZONE.sub("", cell)) if zones else cells
     template = _template([re.findall(r"\d+|[A-Za-z]+|.", cell) for cell in bare], cell_clocks[cells.index])
     if template is None:
-        text = clocks.map(lambda clock: clock.isoformat(" "))
+        text = clocks.map(lambda clock: clock.isoformat(" ").removeprefix(f"{MIDNIGHT.date()} "))
     else:
         text = pd.Series("", index=clocks.index, dtype=object)
         for part in template:
             text = text + (part if isinstance(part, str) else part(clocks).astype(object))
-    return text if offsets is None else text + offsets.map(lambda offset: _spelled_offset(offset, zone))
+    return text if offsets is None else text + offsets.map(lambda offset: _spelled_offset(offset, set(zones)))
 
 
 def _template(examples: Sequence[list[str]], clocks: pd.Series) -> list[str | Field] | None:
@@ -81,11 +86,7 @@ def _template(examples: Sequence[list[str]], clocks: pd.Series) -> list[str | Fi
     return template
 
 
-def _spelled_offset(offset: pd.Timedelta, example: str) -> str:
+def _spelled_offset(offset: pd.Timedelta, examples: set[str]) -> str:
     minutes = int(offset.total_seconds() // 60)
-    if example.isalpha() and not minutes:
-        return example
-    hours = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}"
-    if len(example) == 3 and not minutes % 60:
-        return hours
-    return f"{hours}{'' if len(example) == 5 else ':'}{abs(minutes) % 60:02}"
+    plain = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+    return min((zone for zone in examples if zone_minutes(zone) == minutes), default=plain)

@@ -16,13 +16,13 @@ from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.tables.arrays import Floats, Mask, Rows, distinct, is_blank, to_text
 from cauchynet.tables.blocks import Block, Stream
 from cauchynet.tables.cells import MISSING, shown
-from cauchynet.tables.codes import find_codes
 from cauchynet.tables.dates import read_clocks, read_dates
 from cauchynet.tables.names import find_column, find_columns, listed
 from cauchynet.tables.numbers import AmbiguousColumnError, column_kind, unreadable_cell
 from cauchynet.tables.options import TableOptions
 from cauchynet.tables.roles import role_of
 from cauchynet.tables.source import open_table, source_name
+from cauchynet.train.codes import codes_by_column
 
 MAX_CELLS = 100_000_000
 MAX_BYTES = 2_000_000_000
@@ -201,8 +201,8 @@ def _blank_codes(table: Table) -> None:
     """Turn missing-value codes into NaN, and say so."""
     measures = {name: table.frame[name].to_numpy() for name, role in table.roles.items() if role == "measure"}
     holders: dict[float, dict[str, int]] = {}
-    for name, values in measures.items():
-        codes, suspects = find_codes(values, [other for other in measures.values() if other is not values])
+    for name, (codes, suspects) in codes_by_column(measures).items():
+        values = measures[name]
         for code in codes:
             holders.setdefault(code, {})[name] = int((values == code).sum())
         if codes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,12 @@ from cauchynet.tables.cells import shown
 from cauchynet.tables.names import matching_columns, words_of
 from cauchynet.tables.spelling import MIDNIGHT, spell_like
 from cauchynet.tables.table import Table
+from cauchynet.tables.writing import spell_cells
 
 _CALENDAR_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_LIKE_A_TIME = r"\d:\d\d\b|\b\d\d?\b.*\b(?:19|20)\d\d\b|^(?:19|20)\d\d\D+\d\d?\D+\d\d?(?:\D|$)"
 _EPOCH_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_DAY = pd.Timedelta(days=1)
 _SPREADSHEET_ORIGIN = pd.Timestamp("1899-12-30")
 
 
@@ -27,8 +30,8 @@ class Timeline:
 
     Where the rows' UTC offsets differ, `values` are true instants in the last row's offset, and `offsets` holds
     each row's own, so that its local clock is `values.dt.tz_convert(None) + offsets`.
-    `form` says how the file wrote dates: "text", "count", "parts", "hours", "clock", "serial", a format or an
-    epoch's unit.
+    `form` says how the file wrote dates: "text", "count", "parts", "clock", "serial", a format or an epoch's unit.
+    Except with "parts", a second column holds the time of day.
     """
 
     table: Table
@@ -49,6 +52,8 @@ class Timeline:
         moments = pd.Series(moments).reset_index(drop=True)
         if self.form == "parts":
             return {name: getattr(moments.dt, part) for name, part in zip(self.columns, _CALENDAR_PARTS, strict=False)}
+        if len(self.columns) == 2:
+            return self._spell_apart(moments)
         if self.form in _EPOCH_UNITS:
             whole, rest = divmod(moments - pd.Timestamp(0, tz="UTC"), unit := pd.Timedelta(1, self.form))
             return {self.name: whole + rest / unit if rest.any() else whole}
@@ -60,11 +65,6 @@ class Timeline:
             return {self.name: moments.dt.strftime(self.form)}
         if self.form == "count":
             return {self.name: moments}
-        if len(self.columns) == 2:
-            days, clock = moments.dt.normalize(), self.columns[1]
-            hours = (moments - days) / pd.Timedelta(hours=1)
-            clocks = hours if self.form == "hours" else self._spelled(clock, MIDNIGHT + (moments - days))
-            return {self.name: self._spelled(self.name, days), clock: clocks}
         if self.values.dt.tz is None:
             return {self.name: self._spelled(self.name, moments.dt.tz_localize(None))}
         utc = moments.dt.tz_convert(None)
@@ -72,6 +72,22 @@ class Timeline:
         if like is not None and self.offsets is not None:
             offsets = self.offsets.iloc[like].reset_index(drop=True)
         return {self.name: self._spelled(self.name, utc + offsets, offsets)}
+
+    def _spell_apart(self, moments: pd.Series) -> dict[str, pd.Series]:
+        """A date and a time of day. Where the file's days end with hour 24, so do the new ones."""
+        name = self.columns[1]
+        own = _time_of_day(self.table, name)
+        ends_at_24 = own.max() == _DAY and own.min() > pd.Timedelta(0)
+        days = moments.dt.ceil("D") - _DAY if ends_at_24 else moments.dt.floor("D")
+        clocks = moments - days
+        if self.table.is_numeric(name):
+            hours = clocks / pd.Timedelta(hours=1)
+            spelled = hours // 1 * 100 + (hours % 1 * 60).round() if self.table.frame[name].max() > 24 else hours
+        else:
+            spelled = self._spelled(name, MIDNIGHT + clocks)
+        seen = self.table.text[name].groupby(own).first()
+        cells = clocks.map(seen).fillna(spell_cells(spelled, self.table.decimal))
+        return {**replace(self, columns=[self.name]).spell(days), name: cells}
 
     def _spelled(self, name: str, clocks: pd.Series, offsets: pd.Series | None = None) -> pd.Series:
         own = self.table.frame[name]
@@ -89,9 +105,14 @@ def choose_time(table: Table, wanted: str | None = None, exclude: Sequence[str] 
     )
     if not names:
         return None
-    dates = [name for name in names if table.frame[name].dtype.kind == "M"]
-    if dates:
-        return _from_dates(table, dates[0], table.names if len(names) == 1 else names)
+    others = table.names if len(names) == 1 else names
+    for name in (name for name in names if table.frame[name].dtype.kind == "M"):
+        table.check([name])
+        alone = Timeline(table, [name], table.frame[name], table.offsets.get(name))
+        return _with_time_of_day(alone, others) or alone
+    for name in filter(table.is_numeric, names):
+        if joined := _with_time_of_day(_from_numbers(table, name), others):
+            return joined
     parts = [found[0] for part in _CALENDAR_PARTS if (found := matching_columns(part, names))]
     if len(parts) > 1 and [words_of(name)[0] for name in parts] == list(_CALENDAR_PARTS[: len(parts)]):
         fields = {"day": 1, **dict(zip(_CALENDAR_PARTS, table.numbers(parts).T, strict=False))}
@@ -105,20 +126,39 @@ def choose_time(table: Table, wanted: str | None = None, exclude: Sequence[str] 
     return _from_numbers(table, name)
 
 
-def _from_dates(table: Table, name: str, others: Sequence[str]) -> Timeline:
-    table.check([name])
-    days = table.frame[name]
-    if (days.dropna() == days.dropna().dt.normalize()).all():
-        clocks = [other for other in others if table.frame[other].dtype.kind == "m"]
-        hours = [other for other in matching_columns("hour", others) if table.is_numeric(other)]
-        if clocks:
-            table.check(clocks[:1])
-            return Timeline(table, [name, clocks[0]], days + table.frame[clocks[0]])
-        if hours:
-            return Timeline(
-                table, [name, hours[0]], days + pd.to_timedelta(table.frame[hours[0]], unit="h"), form="hours"
+def series_time(table: Table, wanted: str | None = None, exclude: Sequence[str] = ()) -> Timeline | None:
+    """`choose_time` for a job that must see absent rows, and so cannot pass over times in an unknown spelling."""
+    timeline = choose_time(table, wanted, exclude)
+    for name in (name for name, role in table.roles.items() if role == "text" and timeline is None):
+        cells = table.frame[name].iloc[:1000]
+        if cells.str.contains(_LIKE_A_TIME).mean() > 0.9 and cells.nunique() > len(cells) / 2:
+            raise CauchyNetError(
+                f"{table.source}: {shown(cells.iloc[0])} in column {shown(name)} seems to be a time in an unknown "
+                "spelling. Write it like 2024-01-31 13:00, or remove the column to go by the order of the rows"
             )
-    return Timeline(table, [name], days, table.offsets.get(name))
+    return timeline
+
+
+def _with_time_of_day(dates: Timeline, others: Sequence[str]) -> Timeline | None:
+    """Whole days joined to a column of times of day, if they are such and there is one."""
+    table, days = dates.table, dates.values
+    if days.dtype.kind != "M" or (days.dropna() != days.dropna().dt.normalize()).any():
+        return None
+    clocks = [name for name in others if table.frame[name].dtype.kind == "m"]
+    hours = [name for usual in ("hour", "hhmm") for name in matching_columns(usual, others) if table.is_numeric(name)]
+    for name in clocks + hours:
+        table.check([name])
+        return replace(dates, columns=[dates.name, name], values=days + _time_of_day(table, name))
+    return None
+
+
+def _time_of_day(table: Table, name: str) -> pd.Series:
+    """The time since midnight, from clock times, from hours, or from numbers such as 1330."""
+    values = table.frame[name]
+    if not table.is_numeric(name):
+        return values
+    minutes = values // 100 * 60 + values % 100 if values.max() > 24 else values * 60
+    return pd.to_timedelta(np.round(minutes * 60), unit="s")
 
 
 def _seconds_across_midnight(clocks: pd.Series) -> pd.Series:
@@ -131,7 +171,8 @@ def _from_numbers(table: Table, name: str) -> Timeline:
     numbers = table.frame[name]
     low, high = numbers.min(), numbers.max()
     says_date = bool(re.search("date|datum|day|month|time|stamp|^ds$", name, re.I))
-    for pattern, digits in (("%Y%m", 6), ("%Y%m%d", 8), ("%Y%m%d%H%M", 12), ("%Y%m%d%H%M%S", 14)):
+    for digits in (6, 8, 10, 12, 14):
+        pattern = "%Y%m%d%H%M%S"[: digits - 2]
         if says_date and 19 <= low / 10 ** (digits - 2) <= high / 10 ** (digits - 2) < 21:
             values = pd.to_datetime(numbers.map("{:.0f}".format), format=pattern, errors="coerce")
             if values.count() == numbers.count():

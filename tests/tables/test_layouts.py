@@ -138,6 +138,9 @@ def test_a_stated_header_and_encoding(read):
         ('v\n1.5\n""\n3\n', [1.5, np.nan, 3]),
         ("v\r\r\n1.5\r\r\n2\r\r\n3\r\r\n", [1.5, 2, 3]),
         ("v\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
+        ("v\n20,15\n20,05\n21,30\n", [20.15, 20.05, 21.3]),
+        ("v\n20,5\n20,7\n21,0\n", [20.5, 20.7, 21]),
+        ("v (mV)\n0,10\n1,13\n", [0.1, 1.13]),
         ("adc\n0x1F\n0x20\n", [31, 32]),
         ("1.5\n2\n", [1.5, 2]),
         ("v\nn/a\n2\n", [np.nan, 2]),
@@ -165,6 +168,10 @@ def test_a_cell_without_a_reading_keeps_its_row(read, gap):
         (CLEAN.replace("-1.5", "ERR"), "line 2: 'ERR'"),
         (CLEAN.replace("34.0", "4.7k"), "line 3: '4.7k'"),
         ("id,emf,temp\n" + lines(), "line 1 names 3 columns, but the rows below it have 2"),
+        ("Calibration\n0,10\n1,13\n2,16\n", "'0,10' may be one number or two.*--decimal , .*--delimiter ,"),
+        ("20,15\n20,05\n21,30\n", "one number or two"),
+        ("Sensor,Lab\nT,V\n" + lines(), "--header-row 2 if line 1 is a title"),
+        ("emf,temp\n" + "1,1013.25\n" * 12 + "2,10", "'2,10', seems cut short"),
         (CLEAN.replace("3.75", "########"), "line 5: '########'"),
         (with_line(CLEAN, "1,2,3"), "line 5 has 3 cells"),
         ("emf temp\n" + with_line(SPACED, "1.5"), "line 6 has 1 cells"),
@@ -190,6 +197,16 @@ def test_options_settle_what_is_ambiguous(read):
     assert read(content, decimal=".").frame["emf"].tolist() == [1.2, 3.4, 900]
     for code in ("ERR", "text"):
         assert np.isnan(read(CLEAN.replace("3.75", "ERR"), missing=(code,)).numbers(["emf"])[3, 0])
+
+
+def test_options_settle_what_a_title_is(read):
+    content = "Calibration\n0,10\n1,13\n2,16\n"
+    assert read(content, delimiter=",").frame.to_numpy().tolist() == [[0, 10], [1, 13], [2, 16]]
+    assert read(content, decimal=",").frame["Calibration"].tolist() == [0.1, 1.13, 2.16]
+    content = "Sensor,Lab\nT,V\n" + lines()
+    np.testing.assert_array_equal(read(content, header_row=2).numbers(["T", "V"]), ROWS)
+    assert read(content, header_row=1).units == {"Sensor": "T", "Lab": "V"}
+    assert read(content.replace("Sensor,Lab", "field,hall")).units == {"field": "T", "hall": "V"}
 
 
 def test_an_unused_column_cannot_stop_the_job(read):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime import CauchyNetError
-from cauchynet.tables import choose_time, spell_cells
+from cauchynet.tables import choose_time, series_time, spell_cells
 
 HOURS = pd.Series(pd.date_range("2024-01-30 06:00", periods=80, freq="6h"))
 MONTHS = pd.Series(pd.date_range("2021-01-01", periods=30, freq="MS"))
@@ -27,6 +27,12 @@ def table_of(header, cells):
         ("Date;Time", "%d/%m/%Y;%H.%M.%S", HOURS),
         ("Date;Time", "%d.%m.%y;%H:%M", HOURS),
         ("date", "%Y%m%d%H%M", HOURS),
+        ("date;time", "%Y%m%d;%H:%M", HOURS),
+        ("time", "%Y%m%d%H", HOURS),
+        ("at", "%Y%m%d_%H%M%S", HOURS),
+        ("at", "%Y-%m-%d %H:%M:%S:000", HOURS),
+        ("at", "%Y/%-m/%-d %-H:%-M:%-S", HOURS),
+        ("date;hour", "%Y-%m-%d;%H%M", HOURS),
         ("at", "%Y-%m", MONTHS),
         ("at", "%b %Y", MONTHS),
         ("at", "%m/%d/%Y", MONTHS),
@@ -77,6 +83,31 @@ def test_a_clock_change_keeps_instants_and_offsets(read):
     assert timeline.values.tolist() == moments.tolist()
     assert (timeline.offsets.dt.total_seconds() / 3600).tolist() == [2, 2, 2, 1, 1, 1]
     assert timeline.spell(timeline.values, like=np.arange(6))["at"].tolist() == cells
+
+
+@pytest.mark.parametrize("zones", [("CEST", "CET"), ("GMT+2", "GMT+1"), ("UTC+02:00", "UTC+01:00")])
+def test_named_zones_in_a_comma_table(read, zones):
+    cells = [f"2024-10-27 02:00:00 {zone}" for zone in zones]
+    timeline = choose_time(read(table_of("at", cells).replace(";", ",")))
+    assert timeline.values.tolist() == list(pd.date_range("2024-10-27", periods=2, freq="h", tz="UTC"))
+    assert timeline.spell(timeline.values, like=np.arange(2))["at"].tolist() == cells
+
+
+@pytest.mark.parametrize("pattern", ["{}", "{:02}:00"])
+def test_days_that_end_with_hour_24(read, pattern):
+    cells = [f"2024-01-0{day};{pattern.format(hour)}" for day in (1, 2) for hour in (8, 16, 24)]
+    timeline = choose_time(read(table_of("date;hour", cells[:4])))
+    spelled = timeline.spell(pd.Series(pd.to_datetime(["2024-01-02 16:00", "2024-01-03 00:00"])))
+    assert [";".join(row) for row in zip(*spelled.values(), strict=True)] == cells[4:]
+
+
+@pytest.mark.parametrize("pattern", ["Mon Jan {} 00:00:00 2024", "{} févr. 2024", "2024年1月{}日", "58:0{}.0"])
+def test_a_series_does_not_pass_over_times_that_it_cannot_read(read, pattern):
+    table = read(table_of("at", map(pattern.format, range(1, 9))).replace(";", ","))
+    assert table.frame["y"].tolist() == [i + 0.5 for i in range(8)]
+    with pytest.raises(CauchyNetError, match="column 'at' seems to be a time"):
+        series_time(table)
+    assert series_time(read(table_of("at", ["lot 2024", "probe 7", "ok"]))) is None
 
 
 def test_a_spaced_table_joins_date_and_time(read):

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cauchynet.tables.arrays import Floats, Mask, Rows
+Floats = NDArray[np.float64]
+Name = TypeVar("Name", bound=Hashable)
 
 # Integer limits, a DS18B20 that is not connected, a Campbell logger's overflow and the LAS format's null.
 KNOWN = frozenset({-1, -127, -128, -32767, -32768, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1, -6999, 7999, -999.25})
 FEW_LEVELS = 10
+
+
+def codes_by_column(columns: Mapping[Name, Floats]) -> dict[Name, tuple[list[float], list[float]]]:
+    """`find_codes` for each measurement of a table, with the rest as its `others`."""
+    return {
+        name: find_codes(values, [other for other in columns.values() if other is not values])
+        for name, values in columns.items()
+    }
 
 
 def find_codes(values: Floats, others: Sequence[Floats] = ()) -> tuple[list[float], list[float]]:
@@ -39,14 +50,20 @@ def find_codes(values: Floats, others: Sequence[Floats] = ()) -> tuple[list[floa
 
 
 def _is_conventional(value: float) -> bool:
-    return value in KNOWN or _is_unmistakable(value) or bool(re.fullmatch(r"-[1-9]0{2,}|-99(\.9+)?", f"{value:.12g}"))
+    return value in KNOWN or _is_unmistakable(value) or bool(re.fullmatch(r"-[1-9]0{2,}|-99(\.9+)?", _digits(value)))
 
 
 def _is_unmistakable(value: float) -> bool:
-    return abs(value) >= 1e20 or bool(re.fullmatch(r"-?(9{3,}(\.9+)?|8{4,}|7{4,})", f"{value:.12g}"))
+    return abs(value) >= 1e20 or bool(re.fullmatch(r"-?(9{3,}(\.9+)?|8{4,}|7{4,})", _digits(value)))
 
 
-def _stands_apart(levels: Floats, counts: Rows) -> bool:
+def _digits(value: float) -> str:
+    """The number as it was typed: -99.9 that has passed through float32 is still -99.9."""
+    narrow = np.float32(np.clip(value, -1e38, 1e38))
+    return f"{float(str(narrow)) if float(narrow) == value else value:.12g}"
+
+
+def _stands_apart(levels: Floats, counts: NDArray[np.int64]) -> bool:
     """Whether the first of these ordered levels is cut off from all the rest."""
     code, rest, weights = levels[0], levels[1:], counts[1:]
     gap = abs(rest[0] - code)
@@ -63,7 +80,7 @@ def _stands_apart(levels: Floats, counts: Rows) -> bool:
     return bool(gap > 5 * spacing and gap > needed * abs(three_quarters - quarter))
 
 
-def _is_echoed(rows: Mask, others: Sequence[Floats]) -> bool:
+def _is_echoed(rows: NDArray[np.bool_], others: Sequence[Floats]) -> bool:
     for other in others:
         known = ~np.isnan(other)
         inside, outside = other[rows & known], other[~rows & known]
