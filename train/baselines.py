@@ -80,7 +80,7 @@ def _chebyshev(z: Floats, degree: int) -> Floats:
     columns = [np.ones(len(z))]
     for total in range(1, degree + 1):
         for inputs in combinations_with_replacement(range(z.shape[1]), total):
-            columns.append(math.prod(values[i, :, inputs.count(i)] for i in set(inputs)))
+            columns.append(np.prod([values[i, :, inputs.count(i)] for i in set(inputs)], axis=0))
     return np.stack(columns, axis=1)
 
 

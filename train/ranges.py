@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cauchynet.runtime import Model, RationalCore
+from cauchynet.runtime import Model
+from cauchynet.runtime.ops import NumpyOps
 from cauchynet.train.arrays import Floats
 from cauchynet.train.views import scaled
 
@@ -52,6 +53,11 @@ def float32_error(model: Model) -> Floats:
     return np.asarray((error / (np.maximum(abs(exact), 1e-300) if model.relative else 1)).max(axis=0))
 
 
+def core_values(model: Model, z: Floats) -> Floats:
+    """``(n, k)`` on the fitted scale, with nothing held at an edge."""
+    return np.asarray(model.core.trace(NumpyOps(), z))
+
+
 def _margin(model: Model, z: Floats, i: int, side: int, wanted: float) -> float:
     """As much of ``wanted`` as stays well clear of the poles and moves the prediction only a little."""
     if not model.hidden:
@@ -59,7 +65,7 @@ def _margin(model: Model, z: Floats, i: int, side: int, wanted: float) -> float:
     margin = min(wanted, float(abs(-model.B[:, i] - side).min()) / 4)
     edge, beyond = z.copy(), z.copy()
     edge[:, i], beyond[:, i] = side, side * (1 + margin)
-    drift = float(np.quantile(abs(model.core.evaluate(beyond) - model.core.evaluate(edge)), 0.95)) / 2
+    drift = float(np.quantile(abs(core_values(model, beyond) - core_values(model, edge)), 0.95)) / 2
     return margin * min(1, MOST_DRIFT / (drift + 1e-300))
 
 
@@ -67,7 +73,7 @@ def _output_reach(model: Model, reach: Floats, doubt: Doubt | None, rng: np.rand
     """``(k, 2)``: the targets' range, extended to wherever the model is sure that the function goes."""
     is_curve = model.n_inputs == 1
     z = _probes(model, reach, rng, 2048 if is_curve else 512)
-    values = model.core.evaluate(z)
+    values = core_values(model, z)
     allowance = 3 * doubt(z) if doubt else 0
     padding = 0.01 if is_curve else 0.1
     low, high = (values + allowance).min(axis=0), (values - allowance).max(axis=0)
@@ -79,7 +85,7 @@ def _probes(model: Model, reach: Floats, rng: np.random.Generator, count: int) -
     low, high = reach.T
     shares = np.linspace(0, 1, count)[:, None] if len(low) == 1 else rng.uniform(-0.1, 1.1, (count, len(low)))
     parts = [low + (high - low) * shares, np.where(rng.random((count // 16, len(low))) < 0.5, low, high)]
-    if isinstance(model.core, RationalCore) and model.hidden:
+    if model.hidden:
         poles = -model.B[rng.integers(model.hidden, size=count // 4)]
         parts.append(poles.real + np.minimum(abs(poles.imag), 1) * rng.uniform(-1, 1, poles.shape))
     return np.asarray(np.clip(np.vstack(parts), low, high))

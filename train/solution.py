@@ -9,7 +9,7 @@ from cauchynet.train.arrays import Flags, Floats
 from cauchynet.train.lm.candidate import Candidate
 from cauchynet.train.lm.engine import posterior_variance
 from cauchynet.train.lm.search import Search
-from cauchynet.train.ranges import with_ranges
+from cauchynet.train.ranges import core_values, with_ranges
 from cauchynet.train.samples import Samples
 from cauchynet.train.views import View, scaled, unscaled
 
@@ -41,7 +41,7 @@ class Solution:
         if not self.members[0].hidden or not len(others):
             return np.ones(len(others), bool)
         z = np.nan_to_num(scaled(self.view.inputs, others.x)).clip(-1, 1)
-        t = self.view.model(self.members).core.evaluate(z)
+        t = core_values(self.view.model(self.members), z)
         reach = SURE * np.sqrt(self._doubt(z) ** 2 + self.members[0].noise)
         low, high = (unscaled(self.view.outputs, t + sign * reach) for sign in (-1, 1))
         return np.asarray(((others.y < low) | (others.y > high)).any(axis=1))

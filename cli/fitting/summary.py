@@ -44,7 +44,7 @@ def _size(model: Model) -> Iterator[str]:
         budget = f", within {_shown(_budget(model), model)}" if _budget(model) else ""
         yield f"  {name} on the {model.notes['rows']:,} fitted rows: {errors}{budget}"
     if model.notes.get("budget_is_measured"):
-        yield f"  it is steep, so float32 adds to that; exports are held to {_shown(model.max_error or 0, model)} in all"
+        yield f"  it is steep, so float32 adds to that; exports are held to {_shown(model.max_error or 0, model)}"
 
 
 def _validation(model: Model) -> Iterator[str]:

@@ -1,0 +1,40 @@
+"""Shortcuts for the tests of the fit."""
+
+import warnings
+
+import numpy as np
+
+import cauchynet
+from cauchynet.export.check import measure_export
+from cauchynet.runtime import OutOfRangeWarning
+
+DENSE = np.linspace(0, 1, 20_001)
+
+
+def fitted(x, y, **options):
+    """A fit without validation. Whatever the table, the model must be one that float32 exports accept."""
+    model = cauchynet.fit(x, y, validate=False, **options)
+    if model.fits_float32 and options.get("max_error", 1) > 1e-6:
+        narrow = model.replace(backend="numpy")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", OutOfRangeWarning)
+            assert measure_export(model, lambda rows: (narrow.predict(rows.astype(np.float32)), None)).passed
+    return model
+
+
+def worst_error(model, function, x=DENSE):
+    """As a share of the function's range."""
+    truth = function(x)
+    return abs(model.evaluate(x)[:, 0] - truth).max() / np.ptp(truth)
+
+
+def wave(x):
+    return np.sin(6 * x) + x
+
+
+def noise(count, size, seed=0):
+    return size * np.random.default_rng(seed).normal(size=count)
+
+
+def box(count, inputs, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, (count, inputs))

@@ -27,6 +27,11 @@ class Batch:
     ``unit_scales``. ``prior`` holds their precisions, and ``linear``, ``coefficients`` and ``poles`` view either.
     """
 
+    rounding: float
+    _z: Tensor
+    _y: Tensor
+    _root_tensor: Tensor
+
     def __init__(self, rows: Rows, candidates: Sequence[Candidate]) -> None:
         self.rows = rows
         self.widths = np.array([candidate.hidden for candidate in candidates])
@@ -59,12 +64,12 @@ class Batch:
     def reweight(self, factors: Floats) -> None:
         """Multiply the rows' own weights by ``factors (b, k, n)``."""
         self._root = np.sqrt(self.rows.weight * factors)[:, :, None]
-        self._tensors = (*self._tensors[:2], self.tensor(self._root))
+        self._root_tensor = self.tensor(self._root)
 
     def residuals(self) -> Floats:
         """``(b, k, n)``, scaled by the root of the rows' own weights."""
         root = self.tensor(np.sqrt(self.rows.weight)[None, :, None])
-        blocks = design_blocks(self.models(self.theta, with_poles=False), *self._tensors[:2], root)
+        blocks = design_blocks(self.models(self.theta, with_poles=False), self._z, self._y, root)
         return np.concatenate([block[:, :, -1].numpy().astype(float) for block in blocks], axis=-1)
 
     def linearise(self) -> None:
@@ -173,7 +178,7 @@ class Batch:
 
     def _load_rows(self, dtype: torch.dtype) -> None:
         self.dtype = dtype
-        self._tensors = self.tensor(self.rows.z), self.tensor(self.rows.y), self.tensor(self._root)
+        self._z, self._y, self._root_tensor = map(self.tensor, (self.rows.z, self.rows.y, self._root))
         # This share of its diagonal keeps a rounded Gram matrix positive definite.
         self.rounding = 16 * torch.finfo(dtype).eps
 
@@ -185,7 +190,7 @@ class Batch:
         return self.tensor(np.array([values.real, values.imag]))
 
     def _blocks(self, theta: Floats, with_poles: bool) -> Iterator[Tensor]:
-        return design_blocks(self.models(theta, with_poles), *self._tensors)
+        return design_blocks(self.models(theta, with_poles), self._z, self._y, self._root_tensor)
 
     def _solve(self, normal: Tensor, right: Floats) -> Floats:
         """Solve from the lower triangle. Where the matrix is not positive definite, the solution is zero."""

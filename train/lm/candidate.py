@@ -21,7 +21,7 @@ class Rows:
     weight: Floats
 
     def __len__(self) -> int:
-        return self.z.shape[1]
+        return int(self.z.shape[1])
 
     @property
     def inputs(self) -> int:

@@ -23,7 +23,7 @@ def grid_candidates(rows: Rows, widest: int) -> list[Candidate]:
 
 
 def _on_grid(rows: Rows, hidden: int, height: float) -> Candidate:
-    v = free_variable(np.linspace(-1, 1, hidden) + 2j * height / (hidden - 1))[:, None]
+    v = free_variable(np.linspace(-1, 1, hidden, dtype=np.complex128) + 2j * height / (hidden - 1))[:, None]
     scales = abs(slopes(v)) / hidden  # they give all units one size
     units = unit_values(slopes(v), rows.z) * scales
     columns, count = np.vstack([units.real, -units.imag]), len(rows)

@@ -27,7 +27,7 @@ def strays(rows: Rows, candidate: Candidate) -> Floats:
     probes = np.r_[(knots[open_gaps, None] + widths[open_gaps, None] * FRACTIONS).ravel(), beside_poles]
     probes = probes[(probes > knots[0]) & (probes < knots[-1])]
     gap, fitted, values = (
-        np.searchsorted(knots, probes) - 1,
+        np.asarray(np.searchsorted(knots, probes) - 1),
         candidate.predict(knots[None]),
         candidate.predict(probes[None]),
     )

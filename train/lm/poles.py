@@ -46,7 +46,7 @@ def scale_derivatives(v: Complexes) -> Floats:
     total = 1 + 2 * (x * x + y * y)
     by_x = (-2j * y / minus - (4 * x + 2j * y) / plus).real - 2 * x / total
     by_y = ((4 * y - 2j * x) / minus - 2j * x / plus).real - 2 * y / total
-    return np.array([by_x, by_y]) * SCALE_POWER
+    return np.array([by_x * SCALE_POWER, by_y * SCALE_POWER])
 
 
 def free_variable(poles: Complexes) -> Complexes:
