@@ -90,16 +90,15 @@ def _forecast(table: Table, args: argparse.Namespace) -> tuple[Forecast, Timelin
     values = table.select([name for name in table.names if name not in keys])
     if set(named) & set(keys):
         raise CauchyNetError(f"{named[0]!r} cannot be both the target and an id or time")
+    if not named and not measure_columns(values):
+        raise CauchyNetError(f"{table.source}: no column holds measurements; name the one to forecast with --target")
     (target,) = named or choose_targets(values)
     if not named and len(measure_columns(values)) > 1:
         table.notes.append(f"several columns hold measurements; --target chooses another than {target!r}")
-    frame = pd.DataFrame({target: table.numbers([target])[:, 0]})
-    if id is not None:
-        frame[id] = table.labels(id).replace("", None)
-    if timeline is not None:
-        frame[timeline.name] = timeline.values
+    ids = {} if id is None else {id: table.labels(id).replace("", None)}
+    times = {} if timeline is None else {timeline.name: timeline.values}
     result = forecast(
-        frame,
+        pd.DataFrame({**ids, **times, target: table.numbers([target])[:, 0]}),
         args.horizon,
         season=args.season,
         target=target,

@@ -54,6 +54,10 @@ def test_the_cauchy_layer_tells_unlike_series_apart():
     assert errors["cauchynet"] < 0.97 * errors["linear"]
 
 
+def test_noise_gets_no_cauchy_layer():
+    assert cauchynet.forecast(NOISE[:900].cumsum(), 12, backtest=False).model.hidden == 0
+
+
 def test_max_params_is_kept_or_refused():
     panel = long_form(mixed_panel())
     assert 100 < cauchynet.forecast(panel, 24, season=(24, 168), max_params=250, backtest=False).model.n_params <= 250

@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from cauchynet.device_tests.emulated import measure
 from cauchynet.export import to_onnx, to_tflite
 from cauchynet.export.c.compiler import compiled
 from cauchynet.export.c.forecaster import Flag, checked_files, replay_source
@@ -52,12 +53,21 @@ def test_c_streams_through_gaps_and_flags_them(kind, tmp_path):
         subprocess.run([*compiler, *STRICT, "-fsyntax-only", "f.c"], cwd=tmp_path, check=True)
 
 
-def test_the_selftest_notices_fast_math():
+def test_the_selftest_notices_a_lost_test_for_nan():
     model = trained("seasonal")[0]
     sources = {**checked_files(model, "f", ExportOptions())[0], "replay.c": replay_source("f", 1)}
     sources["f.c"] = sources["f.c"].replace("!(fabsf(reading) <= 1e30f)", "0")  # what -ffast-math may make of it
     with compiled(["cc"], sources, "f_replay", 1, 5 * model.horizon, selftest="f_replay_selftest") as program:
         assert program.selftest_failures() > 0
+
+
+def test_an_avr_with_its_16_bit_int_agrees():
+    model, series = trained("plain")
+    history = series[None].astype(np.float32)
+    sources = {**checked_files(model, "f", ExportOptions())[0], "replay.c": replay_source("f", len(series))}
+    short = {name: text.replace("#define F_HORIZON 40", "#define F_HORIZON 10") for name, text in sources.items()}
+    run = measure("atmega328p", short, "f_replay", history, n_outputs=50)  # all 40 steps would not fit its RAM
+    assert run.outputs.reshape(5, 10) == pytest.approx(np.array(model.forecast(history[0]))[:, :10], abs=1e-4)
 
 
 def test_tflite_micro_runs_it(tmp_path):

@@ -66,7 +66,7 @@ def refine(examples: Examples, emphasis: Array, start: Array, knots: Array, loss
         # Errors at far steps overlap, so they hold less evidence and get a stronger ridge.
         steps = np.diff(np.eye(len(knots)), axis=0)
         by_knot = np.diag(ridges * knots) + _SMOOTHNESS * steps.T * np.minimum(ridges[1:], ridges[:-1]) @ steps
-        return np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence
+        return np.asarray(np.kron(by_knot, np.eye(start.shape[1])) * len(terms) / evidence)
 
     fold = (examples.place * _FOLDS).astype(int)
     losses = _held_out_losses(design, misses, shares, fold, penalty(np.ones(len(knots))), loss) * _HANDICAPS

@@ -20,7 +20,7 @@ _WARM_UP = 50
 _DECAY_READINGS = 20_000  # the weight decay is 1 with this many readings, and falls as they grow
 _MOST_DECAY = 1.5
 _DOUBT_READINGS = 3000  # with this many the layer counts half, since held-out rows flatter it when they are few
-_LEAST_GAIN = 0.003  # on held-out rows, to keep the layer at all
+_LEAST_GAIN, _CHANCE_GAIN = 0.003, 10  # to keep the layer at all; the second is divided by the readings
 
 
 class Rows(NamedTuple):
@@ -93,7 +93,7 @@ def train_layer(
 
     trial, strengths = rows.at(np.flatnonzero(held_out)), np.linspace(0, 1, 5)
     losses = loss.size(trial.misses[:, None] - layer.predict(trial)[:, None] * strengths)
-    if not losses.min() < losses[0] * (1 - _LEAST_GAIN):
+    if not losses.min() < losses[0] * (1 - _LEAST_GAIN - _CHANCE_GAIN / evidence):
         return None
     strength = strengths[losses.argmin()] * evidence / (evidence + _DOUBT_READINGS)
     coefficients = strength * layer.coefficients @ whitening.T
