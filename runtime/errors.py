@@ -9,7 +9,7 @@ _EXTRA_OF_MODULE = {
     module: extra
     for extra, modules in {
         "tables": "pandas pyarrow openpyxl chardet",
-        "train": "torch scipy sklearn joblib tqdm flint",
+        "train": "torch scipy sklearn joblib threadpoolctl tqdm flint",
         "onnx": "onnx onnxruntime",
         "tflite": "ai_edge_litert flatbuffers",
         "c": "jinja2",
