@@ -1,7 +1,7 @@
 """The paper's claims, each with a verdict that follows from the measured runs by a fixed rule."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from benchmarks.paper.experiments import (
 from benchmarks.paper.networks import NETWORKS
 from benchmarks.paper.recipes import AUTHORS_MAE
 from benchmarks.paper.runs import Run, plot_grid
-from benchmarks.paper.summaries import beats, best_network, listed, mean, median, paired_test
+from benchmarks.paper.summaries import Measure, beats, best_network, listed, mean, median, paired_test
 from benchmarks.paper.tasks import Task, peaks_task
 
 HOLDS, FAILS, UNCLEAR = "Holds", "**Does not hold**", "Not shown"
@@ -36,31 +36,32 @@ def verdict(true: bool) -> str:
     return HOLDS if true else FAILS
 
 
-def lower_than_all(runs: list[Run], rivals: dict[str, list[Run]]) -> str:
-    """Holds if significantly lower than every rival in MAE and MSE; fails if some rival's mean MAE is lower."""
-    if any(mean(rival) < mean(runs) for rival in rivals.values()):
+def lower_than_all(runs: list[Run], rivals: Collection[list[Run]], measures: Sequence[Measure] = ("mae", "mse")) -> str:
+    """Holds if significantly lower than every rival in every measure; fails if significantly higher in any."""
+    tests = list(product(rivals, measures))
+    if any(beats(rival, runs, measure) for rival, measure in tests):
         return FAILS
-    return HOLDS if all(beats(runs, rival) and beats(runs, rival, "mse") for rival in rivals.values()) else UNCLEAR
+    return HOLDS if all(beats(runs, rival, measure) for rival, measure in tests) else UNCLEAR
 
 
 def lowest_error(text: str, comparison: Comparison, names: tuple[str, ...] = tuple(NETWORKS)) -> Claim:
-    ours, rivals = comparison[ADAM], {name: comparison[name] for name in names}
-    best = min(rivals, key=lambda name: mean(rivals[name]))
-    evidence = f"MAE {mean(ours):.3g} against {mean(rivals[best]):.3g} for {best}"
-    undecided = [name for name, rival in rivals.items() if lower_than_all(ours, {name: rival}) == UNCLEAR]
+    ours = comparison[ADAM]
+    best = min(names, key=lambda name: mean(comparison[name]))
+    evidence = f"MAE {mean(ours):.3g} against {mean(comparison[best]):.3g} for {best}"
+    undecided = [name for name in names if lower_than_all(ours, [comparison[name]]) == UNCLEAR]
     if undecided:
         evidence += f"; p ≥ 0.05 against {listed(undecided)}"
-    return Claim(text, lower_than_all(ours, rivals), evidence)
+    return Claim(text, lower_than_all(ours, [comparison[name] for name in names]), evidence)
 
 
 def converges_fastest(text: str, comparison: Comparison) -> Claim:
-    epoch = len(comparison[ADAM][0].losses) // 4
-    loss = {
-        name: np.median([run.losses[: epoch + 1, 1].min() for run in comparison[name]]) for name in (ADAM, *NETWORKS)
-    }
+    loss = {name: median(comparison[name], "early_loss") for name in (ADAM, *NETWORKS)}
     rival = min(NETWORKS, key=loss.__getitem__)
-    evidence = f"validation MSE after a quarter of the epochs: {loss[ADAM]:.3g} against {loss[rival]:.3g} for {rival}"
-    return Claim(text, verdict(loss[ADAM] < loss[rival]), evidence)
+    return Claim(
+        text,
+        lower_than_all(comparison[ADAM], [comparison[name] for name in NETWORKS], ["early_loss"]),
+        f"median validation MSE after a quarter of the epochs: {loss[ADAM]:.3g} against {loss[rival]:.3g} for {rival}",
+    )
 
 
 def worst_on_grid(task: Task, runs: list[Run]) -> float:
@@ -85,7 +86,9 @@ def experiment_claims(results: Results) -> Iterator[Claim]:
     yield error_within("Disk: errors stay within 0.0125", 0.0125, tasks["disk"], of["disk"][ADAM])
     yield lowest_error("Surface: the lowest error of all networks", of["surface"])
     surface = tasks["surface"]
-    yield error_within("Surface: errors stay within 0.006 after 500 epochs", 0.006, surface, of["surface"][EQUAL])
+    yield error_within(
+        "Surface: errors stay within 0.006 after 500 epochs (tuned alike)", 0.006, surface, of["surface"][EQUAL]
+    )
     yield error_within("The same, with the authors' longer run", 0.006, surface, of["surface"][ADAM])
     if "M4 trend" in of:
         yield lowest_error("M4 trend: the lowest error of all networks", of["M4 trend"])
@@ -120,19 +123,19 @@ def ablation_claims(sweeps: Sweeps) -> Iterator[Claim]:
     best = min((value for value in penalty if value), key=lambda value: mean(penalty[value]))
     yield Claim(
         "Removing the imaginary penalty raises the error",
-        lower_than_all(penalty[best], {"none": penalty[0]}),
+        lower_than_all(penalty[best], [penalty[0]]),
         f"MAE {mean(penalty[0]):.3g} without it, {mean(penalty[best]):.3g} at the best penalty, {best:g} "
         f"(p = {paired_test(penalty[0], penalty[best])[1]:.2g})",
     )
     yield Claim(
         "A penalty of 1 is best",
-        lower_than_all(penalty[1], {f"{value}": runs for value, runs in penalty.items() if value not in (0, 1)}),
-        f"MAE {mean(penalty[1]):.3g} at 1; the lowest of the paper's values is at {best:g}",
+        lower_than_all(penalty[1], [runs for value, runs in penalty.items() if value not in (0, 1)]),
+        f"MAE {mean(penalty[1]):.3g} at 1, {mean(penalty[best]):.3g} at {best:g}",
     )
     ellipse = min((name for name in start if name.startswith("ellipse")), key=lambda name: mean(start[name]))
     yield Claim(
         "Starting on an ellipse is a useful alternative to Xavier",
-        lower_than_all(start[ellipse], {XAVIER: start[XAVIER]}),
+        lower_than_all(start[ellipse], [start[XAVIER]]),
         f"MAE {mean(start[ellipse]):.3g} for the best, {ellipse}, against {mean(start[XAVIER]):.3g}",
     )
 
@@ -148,7 +151,7 @@ def sensitivity_claims(sweeps: Sweeps) -> Iterator[Claim]:
     lowest = min(value / np.ptp(peaks_task(size).split(0).train.y) ** 2 for (_, size), value in mse.items())
     yield Claim(
         "Large models reach an MSE near 1e-6 (read as: under 1e-5, on a target scaled into [0, 1])",
-        verdict(lowest < 1e-5),
+        verdict(float(lowest) < 1e-5),
         f"lowest {lowest:.2g}",
     )
     grid = {key: median(runs, "mse") for key, runs in sweeps.rate_and_decay.items()}

@@ -12,7 +12,7 @@ from benchmarks.paper.runs import Fitter, Run, Runner
 from benchmarks.paper.tasks import Task, peaks_task
 
 DEFAULT = "Default fit"
-ADAM = "Adam, authors' code"
+ADAM = "Adam, authors' recipe"
 PRINTED = "Adam, as printed"
 EQUAL = "Adam, tuned alike"
 SPLINE = "Cubic spline"

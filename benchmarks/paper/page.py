@@ -5,6 +5,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import numpy as np
+
 from benchmarks.common import geometric_mean, markdown_table
 from benchmarks.paper.claims import all_claims
 from benchmarks.paper.experiments import AAA, ADAM, DEFAULT, EQUAL, SPLINE, Comparison, Results
@@ -18,7 +20,7 @@ WANTED_SPEEDUP = 20
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
+    return f"{float(f'{ratio:.3g}'):,.10g}x"
 
 
 def against(reached: float, wanted: float) -> str:
@@ -69,6 +71,14 @@ def speed_summary(results: Results) -> str:
     )
 
 
+def share_near_kink(results: Results) -> str:
+    """How much of the default fit's error on the peaks lies beside the corner at x = 0."""
+    task, runs = results.tasks["peaks"], results.comparisons["peaks"][DEFAULT]
+    errors = np.abs([run.errors for run in runs])
+    near = np.array([np.abs(task.split(seed).test.x[:, 0]) < 0.1 for seed in range(len(runs))])
+    return f"{errors[near].sum() / errors.sum():.0%}"
+
+
 def winner(runs: Comparison, rival: str) -> str:
     if rival not in runs:
         return "one input only"
@@ -116,7 +126,17 @@ def comparison_table(comparison: Comparison) -> str:
         ]
         for name, runs in sorted(comparison.items(), key=lambda item: mean(item[1]))
     ]
-    header = ["Model", "Seeds", "MAE", "Median MAE", "MSE", "Parameters", "CPU s", "p, authors' code", "p, default fit"]
+    header = [
+        "Model",
+        "Seeds",
+        "MAE",
+        "Median MAE",
+        "MSE",
+        "Parameters",
+        "CPU s",
+        "p, authors' recipe",
+        "p, default fit",
+    ]
     return markdown_table(header, rows)
 
 
@@ -154,6 +174,7 @@ def render(results: Results, command: str, hardware: str) -> str:
         reproduction=reproduction_table(results),
         gains=gain_table(results),
         speed=speed_summary(results),
+        near_kink=share_near_kink(results),
         classical=classical_table(results),
         claims=markdown_table(["Claim", "Verdict", "Measured"], all_claims(results)),
         comparisons="\n\n".join(

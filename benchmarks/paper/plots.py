@@ -32,8 +32,9 @@ def draw_fit(above: Axes, below: Axes, task: Task, comparison: Comparison) -> No
         above.plot(grid, comparison[name][0].on_grid, color=COLOURS[name], label=name)
     for name in (MLP, AAA, SPLINE, ADAM, DEFAULT):
         residual = np.abs(comparison[name][0].on_grid - truth)
-        # Interpolants are exact on the training rows; the largest of each four points keeps those zeros out of view.
-        below.semilogy(grid[::4], residual.reshape(-1, 4).max(axis=1), color=COLOURS[name], label=name)
+        # Interpolants are exact on the training rows: leave those out, and draw the largest of each four points.
+        residual[np.isin(grid[:, 0], split.train.x)] = np.nan
+        below.semilogy(grid[::4], np.fmax.reduce(residual.reshape(-1, 4), axis=1), color=COLOURS[name], label=name)
     above.set_title(task.name)
     for point in turning_points() if task.name == "gaps" else ():
         for axes in (above, below):
@@ -53,7 +54,7 @@ def fits(results: Results) -> Figure:
 
 
 def error_maps(results: Results) -> Figure:
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = Figure(figsize=(10, 4.9), layout="compressed")
     panels = figure.subplots(2, 4, sharex="row", sharey="row")
     for task, row in zip((results.tasks["disk"], results.tasks["surface"]), panels, strict=True):
         comparison, grid = results.comparisons[task.name], plot_grid(task.split(0))

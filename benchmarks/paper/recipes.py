@@ -13,8 +13,8 @@ from benchmarks.paper.tasks import Rows, Task
 UNIT_COMPLEX_SPREAD = 0.5**0.5  # of each part of a standard complex normal number
 
 # The authors' code for one input divides the output by the width, and clips the gradient; that for two does neither.
-ONE_INPUT = {"average_units": True, "coefficient_spread": UNIT_COMPLEX_SPREAD, "max_gradient_norm": 1.0}
-TWO_INPUTS = {"coefficient_spread": 0.01}
+ONE_INPUT: dict[str, Any] = {"average_units": True, "coefficient_spread": UNIT_COMPLEX_SPREAD, "max_gradient_norm": 1.0}
+TWO_INPUTS: dict[str, Any] = {"coefficient_spread": 0.01}
 NORMAL_START = {"init": "xavier", "pole_spread": UNIT_COMPLEX_SPREAD}
 
 # Where the authors' released code departs from Table 2, whose settings are the defaults of method="adam".
@@ -67,7 +67,7 @@ def fit_adam(train: Rows, validation: Rows, seed: int, *, hidden: int = 128, **r
 
 def fit_default(train: Rows, validation: Rows, seed: int, *, max_params: int) -> Fitted:
     """The default fit never sees the validation rows."""
-    model = cauchynet.fit(*train, max_params=max_params, seed=seed)
+    model = cauchynet.fit(*train, max_params=max_params, seed=seed, validate=False)
     return Fitted(model.predict, model.n_params)
 
 

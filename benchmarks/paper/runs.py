@@ -1,5 +1,6 @@
 """Running one model on one task and seed, and keeping the result on disk so that a long run can resume."""
 
+import math
 import pickle
 import time
 from collections.abc import Callable
@@ -39,6 +40,11 @@ class Run:
     @property
     def mse(self) -> float:
         return float(np.square(self.errors).mean())
+
+    @property
+    def early_loss(self) -> float:
+        """The lowest validation MSE in the first quarter of the epochs."""
+        return float(self.losses[: math.ceil(len(self.losses) / 4), 1].min())
 
 
 def plot_grid(split: Split) -> Array:

@@ -10,7 +10,7 @@ from benchmarks.paper.experiments import Comparison
 from benchmarks.paper.networks import NETWORKS
 from benchmarks.paper.runs import Run
 
-Measure = Literal["mae", "mse", "parameters", "cpu_seconds"]
+Measure = Literal["mae", "mse", "early_loss", "parameters", "cpu_seconds"]
 SIGNIFICANT = 0.05
 
 

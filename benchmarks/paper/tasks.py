@@ -39,7 +39,7 @@ class Task:
 
     @property
     def inputs(self) -> int:
-        return self.split(0).train.x.shape[1]
+        return len(self.split(0).train.x.T)
 
     def split(self, seed: int) -> Split:
         return Split(*(Rows(x, self.function(x)) for x in self.draw(np.random.default_rng(seed))))
@@ -90,7 +90,7 @@ def half_and_quarters(x: Array, rng: np.random.Generator) -> tuple[Array, Array,
 def turning_points() -> Array:
     x = line(-2, 2, 40_001)
     rising = np.diff(gaps(x)) > 0
-    return x[1:-1, 0][rising[1:] != rising[:-1]]
+    return np.extract(rising[1:] != rising[:-1], x[1:-1, 0])
 
 
 def draw_gaps(rng: np.random.Generator) -> tuple[Array, Array, Array]:
