@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from cauchynet.filling.table import series_label
 from cauchynet.plots import ACCENT, DATA, saved_figure
-from cauchynet.train.series.gaps.holes import Gaps
+from cauchynet.train.series.gaps.holes import runs_of
 from cauchynet.train.series.imputation import Imputation
 
 _MOST_PANELS = 4
 _MOST_POINTS = 20_000
+_MOST_DOTS = 300
 
 
 def plot_fills(result: Imputation, path: str) -> None:
@@ -30,7 +33,7 @@ def plot_fills(result: Imputation, path: str) -> None:
             own = slice(None) if result.id is None else (result.data[result.id] == row.series).to_numpy()
             data, filled = result.data[own], result.filled[row.column].to_numpy()[own]
             (_draw_surface if surface else _draw_series)(whole, detail, result, data, row.column, filled)
-            name = row.column if result.id is None else f"{row.series}: {row.column}"
+            name = row.column if result.id is None else f"{row.column} of {result.id} {series_label(row.series)}"
             whole.set_title(f"{name}: {row.filled:,} filled, expected error {row.expected_error:.3g}")
 
 
@@ -43,16 +46,20 @@ def _draw_series(whole: Axes, detail: Axes, result: Imputation, data: pd.DataFra
     times, values, filled = times[order], data[column].to_numpy(float)[order], filled[order]
     known = np.where(filled, np.nan, values)
     joined = np.where(np.convolve(filled, np.ones(3), "same") > 0, values, np.nan)  # meets the known line at each end
-    gaps = Gaps.of(known)
-    longest = gaps.lengths.argmax()
-    margin = max(int(1.5 * gaps.lengths[longest]), 30)
-    near = slice(max(gaps.start[longest] - margin, 0), gaps.stop[longest] + margin)
+    start, stop = max(zip(*runs_of(filled), strict=True), key=lambda gap: gap[1] - gap[0])
+    margin = max(int(1.5 * (stop - start)), 30)
+    near = slice(max(start - margin, 0), stop + margin)
     for axes, part in ((whole, slice(None)), (detail, near)):
         shown = np.arange(len(values))[part]
         shown = shown[:: 1 + len(shown) // (10 * _MOST_POINTS)]
         width = 1.3 if len(shown) < 1000 else 0.5
         axes.plot(times[shown], joined[shown], color=ACCENT, linewidth=width + 0.4, label="filled", zorder=3)
         axes.plot(times[shown], known[shown], color=DATA, linewidth=width, label="known", alpha=0.8)
+        if len(shown) < _MOST_DOTS:  # or a reading between two gaps would pass for a fill
+            axes.plot(times[shown], known[shown], ".", color=DATA, markersize=3, zorder=4)
+    if isinstance(times, pd.DatetimeIndex):
+        detail.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=6))
+        detail.xaxis.set_major_formatter(ConciseDateFormatter(ticks))
     whole.set_xlabel("row" if along is None else str(along))
     whole.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2)
     detail.set_title("The longest gap")

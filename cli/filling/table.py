@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.tables import Table, Timeline, choose_id, choose_time, measure_columns, spell_cells, write_table
+from cauchynet.tables import Table, Timeline, choose_id, measure_columns, series_time, spell_cells, write_table
 from cauchynet.train.series.imputation import Imputation, impute
 
 MARK = "_filled"
@@ -30,7 +30,7 @@ class FilledTable:
         wanted = table.columns(args.columns) if args.columns else []
         places = table.columns(args.coordinates) if args.coordinates else []
         id = choose_id(table, args.id, wanted) if args.id or not places else None
-        timeline = choose_time(table, args.time, wanted) if args.time or not places else None
+        timeline = series_time(table, args.time, wanted) if args.time or not places else None
         earlier_marks = [name + MARK for name in table.names]
         keys = [*places, *filter(None, [id]), *(timeline.columns if timeline else ())]
         measures = measure_columns(table, [*keys, *earlier_marks])
@@ -47,6 +47,7 @@ class FilledTable:
         result = impute(
             frame,
             columns=wanted or None,
+            find_codes=False,  # the reader has seen to them
             id=id,
             time=timeline.name if timeline else None,
             coordinates=places or None,
@@ -57,7 +58,10 @@ class FilledTable:
         if timeline is None and result.time is not None:
             timeline = Timeline(table, [str(result.time)], frame[result.time], form="count")
         return cls(
-            table, timeline, [name for name in targets if name not in (result.time, *result.coordinates)], result
+            table,
+            timeline,
+            [name for name in targets if name not in (result.id, result.time, *result.coordinates)],
+            result,
         )
 
     def write(self, path: str | None) -> None:
@@ -104,8 +108,9 @@ class FilledTable:
     def summary(self) -> list[str]:
         """Lines that say what was filled and how well, the largest fills first."""
         result, added = self.result, int(np.sum(self.result.rows < 0))
+        notes = [f"note: {note}" for note in result.notes]
         if result.summary.empty and not result.filled.any(axis=None):
-            return ["Nothing to fill: no cell is empty and no step is absent."]
+            return [*notes, "Nothing to fill: no cell is empty and no step is absent."]
         lines = [
             f"Filled {_counted(result.filled.to_numpy().sum(), 'cell')}"
             + (f", adding {_counted(added, 'row')}" if added else "")
@@ -117,13 +122,18 @@ class FilledTable:
         shown = result.summary.nlargest(_LISTED, "filled").sort_index()
         rows = [("column", "filled", "expected error", "by straight lines", "drawn from")]
         for row in shown.itertuples():
-            label = row.column if result.id is None else f"{row.series} {row.column}"
+            label = row.column if result.id is None else f"{series_label(row.series)} {row.column}"
             rows.append((label, f"{row.filled:,}", f"{row.expected_error:.3g}", f"{row.linear_error:.3g}", row.method))
         width = max(len(row[0]) for row in rows)
         lines += [f"  {row[0]:<{width}}  {row[1]:>9}  {row[2]:>14}  {row[3]:>17}  {row[4]}" for row in rows]
         if len(result.summary) > _LISTED:
             lines.append(f"  and {len(result.summary) - _LISTED:,} more, with fewer cells each")
-        return [*lines, "Errors are mean absolute errors on hidden gaps like the real ones."]
+        return [*notes, *lines, "Errors are mean absolute errors on hidden gaps like the real ones."]
+
+
+def series_label(name: object) -> str:
+    """An id as the file has it: the reader holds the number 7 as 7.0."""
+    return f"{name:.15g}" if isinstance(name, float) else str(name)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from cauchynet.runtime.errors import CauchyNetError
@@ -15,6 +15,7 @@ from cauchynet.tables.options import TableOptions
 
 HEAD_ROWS = 1000
 MAX_COLUMNS = 10_000
+_BODY_ROWS = 60
 COMMENT_MARKS = ("#", "%", "!", "//", "```")
 _SPREADSHEET_ERROR = re.compile(r"#{4,}|#[A-Z/0]+[!?]")
 _REMARKS = re.compile("note|comment|remark|flag|status|message|event|error", re.I)
@@ -33,7 +34,10 @@ class Row(NamedTuple):
     @property
     def filled(self) -> int:
         """The row's width without its trailing empty cells."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1].strip()), 0)
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
 
     @property
     def is_marked(self) -> bool:
@@ -82,9 +86,13 @@ class Layout:
 
 def body_of(rows: Sequence[Row]) -> list[Row]:
     """The later rows that hold values: a sample of the data that is clear of most preambles."""
-    valued = [row for row in rows if any(map(is_value, row.cells[:50]))]
-    valued = [row for row in valued if not row.is_marked] or valued
-    return valued[len(valued) // 2 :][-60:]
+
+    def latest(marked: bool) -> list[Row]:
+        valued = (row for row in reversed(rows) if row.is_marked == marked and any(map(is_value, row.cells[:50])))
+        return list(islice(valued, 2 * _BODY_ROWS))[::-1]
+
+    valued = latest(False) or latest(True)
+    return valued[len(valued) // 2 :]
 
 
 def find_layout(rows: Sequence[Row], options: TableOptions, spaced: bool = False) -> Layout:

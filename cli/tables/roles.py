@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -27,6 +29,7 @@ _IDS = {"id", "uid", "uuid", "index", "idx", "serial", "sn", "record", "row", "#
 # These name a time or an id only if the column also counts upwards: T is more often a temperature.
 _PERHAPS_TIMES = {"t", "step", "tick", "ticks", "period", "seconds", "minutes", "hours", "days", "ms"}
 _PERHAPS_IDS = {"n", "i", "no", "nr", "num", "number", "sample", "run", "point", "obs", "seq", "trial", "line", "scan"}
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?")
 
 
 def role_of(name: str, values: pd.Series, is_unnamed: bool = False) -> str:
@@ -44,7 +47,7 @@ def role_of(name: str, values: pd.Series, is_unnamed: bool = False) -> str:
     steps = np.diff(numbers)
     rises = len(steps) > 1 and np.mean(steps >= 0) > 0.9 and np.mean(steps > 0) > 0
     counts = len(steps) > 1 and np.mean(steps == 1) > 0.9
-    if "".join(words) in _TIMES | _CALENDAR or words[-1] in ("timestamp", "date", "datetime", "epoch"):
+    if "".join(words) in _TIMES | _CALENDAR or words[-1] in ("timestamp", "date", "datum", "datetime", "epoch"):
         return "time"
     if rises and bare != "T" and ("".join(words) in _PERHAPS_TIMES or bool(_TIMES & set(words))):
         return "time"
@@ -52,5 +55,7 @@ def role_of(name: str, values: pd.Series, is_unnamed: bool = False) -> str:
     numbered = len(words) > 1 and words[-1] in ("no", "nr", "num", "number")
     if is_whole and (words[-1] in _IDS or words[0] in ("serial", "unnamed") or numbered or "".join(words) in _IDS):
         return "id"
+    if rises and is_whole and all(_PACKED_DATE.fullmatch(f"{n:.0f}") for n in numbers[:: 1 + len(numbers) // 200]):
+        return "time"
     is_counter = (is_unnamed and name == "column1") or words[-1] in _PERHAPS_IDS
     return "id" if counts and is_counter else "measure"

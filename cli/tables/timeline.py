@@ -173,7 +173,7 @@ def _from_numbers(table: Table, name: str) -> Timeline:
     says_date = bool(re.search("date|datum|day|month|time|stamp|^ds$", name, re.I))
     for digits in (6, 8, 10, 12, 14):
         pattern = "%Y%m%d%H%M%S"[: digits - 2]
-        if says_date and 19 <= low / 10 ** (digits - 2) <= high / 10 ** (digits - 2) < 21:
+        if (says_date or digits > 6) and 19 <= low / 10 ** (digits - 2) <= high / 10 ** (digits - 2) < 21:
             values = pd.to_datetime(numbers.map("{:.0f}".format), format=pattern, errors="coerce")
             if values.count() == numbers.count():
                 return Timeline(table, [name], values, form=pattern)

@@ -126,6 +126,79 @@ def test_series_of_one_table_keep_their_own_seasons_and_scales():
         assert against_line(part.y.to_numpy(), truths[name], holed[name]) < limit
 
 
+def test_alike_series_share_trials_but_no_values():
+    truths = [traffic(700, seed) * 10.0 ** (seed % 5) for seed in range(30)] + [walk(700, seed) for seed in range(10)]
+    holed = [with_gaps(truth, seed) for seed, truth in enumerate(truths)]
+    holed[1][:20] = holed[2][-20:] = np.nan
+    frame = pd.concat(pd.DataFrame({"unique_id": i, "ds": range(700), "y": y}) for i, y in enumerate(holed))
+    result = cauchynet.impute(frame)
+    cases = list(zip(result.data.y.to_numpy().reshape(40, 700), truths, holed, strict=True))
+    assert max(against_line(*case) for case in cases[:30]) < 0.25
+    assert np.mean([against_line(*case) for case in cases[30:]]) < 1.05
+    honesty = result.summary.expected_error[:30] / [error(*case) for case in cases[:30]]
+    assert 0.5 < honesty.min() < honesty.max() < 2
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.parametrize("code", [-200, -9999, -999.9])
+def test_a_code_is_found_without_being_named(code, kind):
+    truth = traffic(500).astype(kind)
+    coded = truth.copy()
+    coded[100:104] = coded[300] = code
+    result = cauchynet.impute(pd.Series(coded))
+    np.testing.assert_allclose(result.data, truth, rtol=0.15)
+    assert list(np.flatnonzero(result.filled)) == [100, 101, 102, 103, 300]
+    assert f"{code:g} in y was taken as a missing-value code" in result.notes[0]
+    np.testing.assert_array_equal(cauchynet.impute(coded, find_codes=False).data, coded)
+
+
+def test_a_thermocouples_lowest_reading_is_no_code():
+    celsius = np.r_[-200, -200, np.arange(-200.0, 100), np.nan, 101]
+    np.testing.assert_allclose(cauchynet.impute(celsius).data, np.r_[celsius[:-2], 100, 101], atol=1e-6)
+
+
+def test_a_fill_stays_possible():
+    load = traffic(1500)
+    truth = pd.DataFrame({"humidity": np.minimum(load, 100), "meter": np.cumsum(np.maximum(load - 150, 0)).round()})
+    truth = truth.assign(pump=1.0 * (load > 150), tank=-truth.meter)
+    filled = {name: cauchynet.impute(with_gaps(truth[name])).data for name in truth}
+    assert filled["humidity"].max() == 100
+    assert np.diff(filled["meter"]).min() == 0 == np.diff(filled["tank"]).max()
+    assert set(filled["pump"]) == {0, 1}
+    assert all(against_line(filled[name], truth[name], with_gaps(truth[name])) < 0.5 for name in truth)
+
+
+def test_hours_that_are_never_logged_get_no_seasonal_fill():
+    holed = np.where(np.arange(1000) % 24 < 10, traffic(1000), np.nan)
+    assert "season" not in cauchynet.impute(holed, season=24).summary.method[0]
+
+
+@pytest.mark.parametrize("step", ["h", "10min"])
+@pytest.mark.parametrize(("zone", "start"), [("Europe/Paris", "2024-03-30"), ("America/Denver", "2024-03-09")])
+def test_the_hour_that_the_clocks_skip_is_not_made_up(zone, start, step):
+    times = pd.date_range(start, periods=300, freq=step, tz=zone).tz_localize(None)
+    whole = pd.Series(np.arange(300.0), times)
+    result = cauchynet.impute(whole.drop(times[200:203]))
+    pd.testing.assert_series_equal(result.data, whole, check_freq=False, check_index_type=False)
+    assert len(cauchynet.impute(whole, timezone="UTC").data) > 300
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_reading_of_the_repeated_hour_whose_twin_is_absent(direction):
+    times = pd.date_range("2024-10-27", periods=40, freq="10min", tz="Europe/Berlin").tz_localize(None)
+    frame = pd.DataFrame({"time": times, "y": np.arange(40.0)}).drop([12, 13, 22])[::direction]
+    result = cauchynet.impute(frame, timezone="Europe/Berlin")
+    np.testing.assert_allclose(result.data.y, np.arange(40), atol=1e-9)
+    assert list(result.data.time) == list(times)
+
+
+def test_numbered_devices_are_told_apart():
+    frame = pd.DataFrame({"time": np.repeat(range(20), 3), "node": [1, 2, 3] * 20}).eval("y = time * node")
+    result = cauchynet.impute(frame.drop(31))
+    assert result.id == "node"
+    assert result.data[result.filled.y].to_numpy().tolist() == [[10, 2, pytest.approx(20)]]
+
+
 def test_codes_empty_cells_and_absent_rows_with_known_cells_untouched():
     times = pd.date_range("2024-03-30", periods=48, freq="h", tz="Europe/Berlin")
     frame = pd.DataFrame(
@@ -198,6 +271,7 @@ def test_any_pattern_of_gaps_in_a_short_table_gives_finite_values():
     ("data", "options", "message"),
     [
         (pd.DataFrame({"unique_id": "pump", "ds": range(5), "y": [1, 2] + [np.nan] * 3}), {}, "'pump'.*too little"),
+        (pd.DataFrame({"ds": np.r_[500:90_000:1000, 700:50_000:1000], "y": 1.0}), {}, "89500 to 700 in row 91"),
         ([np.nan] * 5, {}, "no known value"),
         ([1, np.nan, 3, 4], {"columns": "z"}, "no column 'z'"),
         ([1, np.nan, 3, 4], {"season": 2.5}, "whole, positive"),

@@ -28,7 +28,7 @@ def table_of(header, cells):
         ("Date;Time", "%d.%m.%y;%H:%M", HOURS),
         ("date", "%Y%m%d%H%M", HOURS),
         ("date;time", "%Y%m%d;%H:%M", HOURS),
-        ("time", "%Y%m%d%H", HOURS),
+        ("at", "%Y%m%d%H", HOURS),
         ("at", "%Y%m%d_%H%M%S", HOURS),
         ("at", "%Y-%m-%d %H:%M:%S:000", HOURS),
         ("at", "%Y/%-m/%-d %-H:%-M:%-S", HOURS),

@@ -110,6 +110,7 @@ def to_grid(
     filled[held] = values
     slots = np.full(len(readings.values), -1)
     slots[rows] = held[np.cumsum(distinct) - 1]
+    _check_restarts(readings, slots, len(filled))
     step = spacing.step
     ticks = step.without_jitter(step.ticks(times))
     starts = np.rint((ticks[first] - ticks.min()) / step.size).astype(np.int64)
@@ -162,6 +163,18 @@ def _duplicate_advice(readings: Readings, time: Any, repeated: float) -> str:
     if isinstance(time, pd.Timestamp) and time.tz is None and (time.hour < 4 or time.hour == 23):
         return "keep one of the rows or, if the clocks went back that night, name the zone with --timezone (timezone=)"
     return "keep one of the rows"
+
+
+def _check_restarts(readings: Readings, slots: Indices, size: int) -> None:
+    """A clock that starts again leaves two rising runs, which sorting would interleave at a step that is not theirs."""
+    times, rows = readings.times, np.flatnonzero(slots >= 0)
+    moves = np.diff(slots[rows])
+    if readings.ids is None and size > 1.05 * len(rows) and np.mean(moves > 1) > 0.98:
+        for back in np.flatnonzero(moves < 0)[:1]:
+            raise CauchyNetError(
+                f"the time goes back from {times[rows[back]]} to {times[rows[back + 1]]} in row {rows[back + 1] + 1}, "
+                "as if the clock had restarted: split the table there, or correct the later times"
+            )
 
 
 def _check_spacing(spacing: Spacing, times: pd.Index, series: Indices, names: pd.Index) -> None:

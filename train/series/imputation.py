@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.train.series.gaps.column import FEWEST_KNOWN, Fill, fill_column
+from cauchynet.train.series.clocks import zone_of_skipped_hour
+from cauchynet.train.series.gaps.column import Fill
 from cauchynet.train.series.gaps.frames import blank_codes, with_absent_rows, write_fills
 from cauchynet.train.series.gaps.holes import Floats, Indices
-from cauchynet.train.series.gaps.others import Others
 from cauchynet.train.series.gaps.scattered import FEWEST_POINTS, MOST_COORDINATES, fill_surface
-from cauchynet.train.series.grid import Grid, to_grid
+from cauchynet.train.series.gaps.table import fill_grid
+from cauchynet.train.series.grid import to_grid
 from cauchynet.train.series.readings import as_frame, numbers, numeric_columns, require_columns
-from cauchynet.train.series.seasons import calendar_periods, find_seasons, given_periods
+from cauchynet.train.series.seasons import given_periods
 
 _SUMMARY = ["series", "column", "filled", "expected_error", "linear_error", "method"]
 
@@ -29,6 +30,7 @@ class Imputation:
     `data` has the type of the input, and `filled` its shape, true where a value was made up. `summary` has a row for
     each series and column with gaps: the cells filled, their expected mean absolute error, that of linear
     interpolation, and what the fill drew on. `rows` gives the input row of each row of `data`, or -1 if it is new.
+    `notes` tells of codes and clock changes that were found.
     """
 
     data: Any
@@ -38,6 +40,7 @@ class Imputation:
     id: Hashable | None = None
     time: Hashable | None = None
     coordinates: tuple[Hashable, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def impute(
@@ -45,6 +48,7 @@ def impute(
     *,
     columns: Sequence[Hashable] | str | None = None,
     missing: Sequence[float] | float = (),
+    find_codes: bool = True,
     id: Hashable | None = None,
     time: Hashable | None = None,
     coordinates: Sequence[Hashable] | str | None = None,
@@ -55,9 +59,10 @@ def impute(
     """Fill the gaps of a DataFrame, Series or array. Known values come out as they went in.
 
     Series are sorted, and gain a row for each absent step. `columns` are those to fill (default: all of numbers); the
-    rest still help. `missing` lists values that stand for no reading. `id`, `time` and `timezone` are as for
-    `forecast`; `season` gives periods in steps, or () for none. `coordinates` names the columns that place scattered
-    points. A table with no times is tried both as a series and as scattered points, where it could be either.
+    rest still help. `missing` lists values that stand for no reading; with `find_codes`, so does a conventional code,
+    such as -9999, that stands apart from its column. `id`, `time` and `timezone` are as for `forecast`; `season` gives
+    periods in steps, or () for none. `coordinates` names the columns that place scattered points. A table with no
+    times is tried both as a series and as scattered points, where it could be either.
     """
     if seed < 0:
         raise CauchyNetError(f"seed must not be negative, as {seed} is")
@@ -66,17 +71,17 @@ def impute(
         frame = frame.reset_index()
     wanted, places = _as_list(columns), _as_list(coordinates)
     require_columns(frame, [*wanted, *places])
-    frame = blank_codes(frame, _as_list(missing), time, keys=[id, *places])
+    frame, notes = blank_codes(frame, _as_list(missing), find_codes, time, keys=[id, *places])
     if places:
         if any(option is not None for option in (id, time, season, timezone)):
             raise CauchyNetError("scattered points have no id, time, season or zone: drop those or the coordinates")
-        return _shaped_like(data, _impute_points(frame, places, wanted, seed))
-    result = _impute_series(frame, wanted, id, time, given_periods(season), timezone, seed)
-    if time is None and season is None and (places := _possible_coordinates(frame, result)):
-        points = _impute_points(frame, places, list(result.summary["column"]), seed)
-        if _are_points(frame, places, points, result, seed):
-            result = points
-    return _shaped_like(data, result)
+        result = _impute_points(frame, places, wanted, seed)
+    else:
+        result = _impute_series(frame, wanted, id, time, given_periods(season), timezone, seed)
+        if time is None and season is None and (places := _possible_coordinates(frame, result)):
+            points = _impute_points(frame, places, list(result.summary["column"]), seed)
+            result = points if _are_points(frame, places, points, result, seed) else result
+    return _shaped_like(data, replace(result, notes=(*notes, *result.notes)))
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -93,6 +98,10 @@ def _impute_series(
     seed: int,
 ) -> Imputation:
     grid = to_grid(frame, id=id, time=time, timezone=timezone)
+    notes = []
+    if zone := zone_of_skipped_hour(grid.readings.times, grid.step):
+        grid = to_grid(frame, id=id, time=time, timezone=zone)
+        notes.append(f"the hour that the clocks of {zone} skip is not taken as a gap; the time zone UTC makes it one")
     names = grid.readings.columns
     for name in (name for name in wanted if name not in names):
         numbers(frame, [name])
@@ -101,7 +110,7 @@ def _impute_series(
     if not targets:
         raise CauchyNetError(f"column {names[0]!r} has no known value to fill its gaps from")
     values, summary = grid.values.copy(), []
-    for series, target, fill in _fill_grid(grid, targets, seasons, seed):
+    for series, target, fill in fill_grid(grid, targets, seasons, seed):
         part = values[grid.bounds[series] : grid.bounds[series + 1], target]
         label = None if grid.readings.id_column is None else grid.names[series]
         summary.append(_summary_row(label, names[target], part, fill))
@@ -109,39 +118,7 @@ def _impute_series(
     rows, slots, table = with_absent_rows(frame, grid)
     table, filled = write_fills(table, {names[target]: values[slots, target] for target in targets})
     keys = grid.readings.id_column, grid.readings.time_column
-    return Imputation(table, filled, pd.DataFrame(summary, columns=_SUMMARY), rows, *keys)
-
-
-def _fill_grid(
-    grid: Grid, targets: list[int], seasons: tuple[int, ...] | None, seed: int
-) -> Iterator[tuple[int, int, Fill]]:
-    """The fill of each series and column that has gaps."""
-    known = np.add.reduceat((~np.isnan(grid.values[:, targets])).astype(np.int64), grid.bounds[:-1])
-    gappy = known < grid.lengths[:, None]
-    for series, column in np.argwhere(gappy & (known < FEWEST_KNOWN))[:1]:
-        name = grid.readings.columns[targets[column]]
-        where = f"column {name!r}" if grid.readings.ids is None else f"series {str(grid.names[series])!r} ({name})"
-        raise CauchyNetError(
-            f"{where} has too little history: {known[series, column]} known values, and filling needs {FEWEST_KNOWN}; "
-            "drop it, or choose other columns with --columns (columns=)"
-        )
-    tables = np.split(grid.values, grid.bounds[1:-1])
-    shared = {
-        column: find_seasons([table[:, targets[column]] for table in tables], grid.step) if seasons is None else seasons
-        for column in np.flatnonzero(gappy.any(axis=0))
-    }
-    for series in np.flatnonzero(gappy.any(axis=1)):
-        table = Others(tables[series])
-        for column in np.flatnonzero(gappy[series]):
-            target, periods = targets[column], shared[column]
-            if seasons is None and not periods:  # too faint to prove, but the trials may still find a use for it
-                periods = tuple(p for p in calendar_periods(grid.step) if 1.5 * p < len(table.values))[:2]
-            fill = fill_column(table, target, periods, np.random.default_rng(seed))
-            if seasons is None and len(tables) > 1 and fill.expected_error > 0.4 * fill.linear_error:
-                own = find_seasons([table.values[:, target]], grid.step)  # it may not share the others' seasons
-                if not set(own) <= set(periods):
-                    fill = fill_column(table, target, own, np.random.default_rng(seed))
-            yield int(series), target, fill
+    return Imputation(table, filled, pd.DataFrame(summary, columns=_SUMMARY), rows, *keys, notes=tuple(notes))
 
 
 def _summary_row(series: Hashable, column: Hashable, before: Floats, fill: Fill) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.train.series.clocks import in_zone
 
 _TIME_NAMES = ("ds", "timestamp", "datetime", "date", "time")
 
@@ -69,7 +70,7 @@ def find_readings(
     ids = None if id is None else pd.Index(frame[id])
     times = _parse_times(_implied_times(frame, id) if time is None else pd.Index(frame[time]))
     if timezone is not None:
-        times = _in_zone(times, ids, timezone)
+        times = in_zone(times, ids, timezone)
     return Readings(ids, times, numbers(frame, columns), id, time, tuple(columns))
 
 
@@ -126,13 +127,18 @@ def _find_counter(frame: pd.DataFrame) -> Hashable | None:
 
 
 def _find_id_column(frame: pd.DataFrame, time: Hashable) -> Hashable | None:
-    """Where most times repeat, the one column of text that tells the repeats apart."""
+    """Where most times repeat, the one column of text, or else of a few labels' numbers, that tells them apart."""
     if frame[time].duplicated().mean() < 0.3:
         return None
-    numeric = numeric_columns(frame)
+    numeric, most = numeric_columns(frame), frame[time].value_counts().max()
     texts: list[Hashable] = [name for name in frame if name != time and name not in numeric]
-    found = [name for name in texts if frame.duplicated([name, time]).mean() < 0.05]
-    return found[0] if len(found) == 1 else None
+    labels = [
+        name for name in numeric if name != time and len({*numeric} - {time}) > 1 and frame[name].nunique() <= most
+    ]
+    for names in (texts, labels):
+        if found := [name for name in names if frame.duplicated([name, time]).mean() < 0.05]:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def _implied_times(frame: pd.DataFrame, id: Hashable | None) -> pd.Index:
@@ -160,22 +166,3 @@ def _parse_times(times: pd.Index) -> pd.Index:
             raise CauchyNetError(f"the time {text!r} is neither a number nor a date such as 2024-01-31 13:00")
         times = parsed
     return times if times.unit == "ns" else times.as_unit("us")
-
-
-def _in_zone(times: pd.Index, ids: pd.Index | None, timezone: str) -> pd.Index:
-    if not isinstance(times, pd.DatetimeIndex):
-        raise CauchyNetError("a time zone needs timestamps, but the times are plain numbers")
-    try:
-        zone = pd.Timestamp(0, tz=timezone).tz
-    except (KeyError, ValueError, OSError) as error:
-        raise CauchyNetError(f"unknown time zone {timezone!r}: use a name such as Europe/Berlin") from error
-    if times.tz is not None:
-        return times.tz_convert(zone)
-    # Of a time that the clocks show twice, the earlier row is summer time, unless the file runs backwards.
-    keys = pd.DataFrame({"id": 0 if ids is None else ids, "time": times})
-    backwards = np.mean(np.diff(times.asi8) < 0) > 0.5 if len(times) > 1 else False
-    summer = ~keys.duplicated(keep="last" if backwards else "first").to_numpy()
-    local = times.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
-    for skipped in times[local.isna() & times.notna()][:1]:
-        raise CauchyNetError(f"the clocks of {timezone} skipped {skipped}, so the times are not in that zone")
-    return local

@@ -117,10 +117,10 @@ def _peaks(values: Floats, shortest: int, longest: int) -> list[int]:
         lags = np.arange(max(low, shortest), min(2 * low, longest + 1))
         if len(lags):
             correlation, _ = _autocorrelation(_high_pass(values, 2 * low))
-            best = int(lags[_strength(correlation, lags).argmax()])
-            around = _strength(correlation, np.array([best - 1, best, best + 1]))
-            if around.argmax() == 1 and around[1] > _LEAST_STRENGTH:
-                peaks.append(best)
+            strengths = _strength(correlation, np.arange(lags[0] - 1, lags[-1] + 2))
+            best = int(strengths[1:-1].argmax())
+            if strengths[best : best + 3].argmax() == 1 and strengths[best + 1] > _LEAST_STRENGTH:
+                peaks.append(int(lags[best]))
     return peaks
 
 
@@ -129,13 +129,15 @@ def _strength(correlation: Floats, lags: NDArray[np.int64]) -> Floats:
     multiples = lags[:, None] * np.arange(1, 7)
     usable = (multiples <= len(correlation) // 2) | (multiples == lags[:, None])
     at_multiples = correlation[np.minimum(multiples, len(correlation) - 1)]
-    return np.asarray(np.minimum(at_multiples[:, 0], np.mean(at_multiples, axis=1, where=usable)))
+    return np.asarray(np.minimum(at_multiples[:, 0], (at_multiples * usable).sum(axis=1) / usable.sum(axis=1)))
 
 
 def _weigh(values: Floats, period: int, calendar: list[int]) -> _Evidence:
     cycles = _high_pass(values, period)
     correlation, pairs = _autocorrelation(cycles)
     strength = float(_strength(correlation, np.array([period]))[0])
+    if strength <= _LEAST_STRENGTH:
+        return _Evidence(period, strength, 0.0, period in calendar)
     # Bartlett's formula: where the noise is smooth, many pairs count as one.
     noise, _ = _autocorrelation(_difference(cycles, period))
     independent = pairs[period] / (1 + 2 * np.sum(noise[1 : period // 2 + 1] ** 2))
@@ -162,23 +164,28 @@ def _moving_average(values: Floats, window: int) -> Floats:
     known, length = np.isfinite(values), values.shape[1]
     window = min(window, length)
     totals = np.zeros((2, len(values), length + 1))
-    np.cumsum([np.where(known, values, 0), known], axis=2, out=totals[..., 1:])
+    np.copyto(totals[0, :, 1:], values, where=known)
+    totals[1, :, 1:] = known
+    np.cumsum(totals, axis=2, out=totals)
     sums, counts = totals[..., window:] - totals[..., :-window]
     means = sums / np.maximum(counts, 1)
+    averages, half = np.empty_like(values), window // 2
+    averages[:, :half], averages[:, length - half :] = means[:, :1], means[:, -1:]
     # An even window has no middle step; the mean of the two nearest ones leaves no slope behind.
-    early, late = (np.clip(np.arange(length) - back, 0, length - window) for back in (window // 2, (window - 1) // 2))
-    return np.asarray((means[:, early] + means[:, late]) / 2)
+    averages[:, half : length - half] = means if window % 2 else (means[:, 1:] + means[:, :-1]) / 2
+    return averages
 
 
 def _autocorrelation(values: Floats) -> tuple[Floats, Floats]:
     """The correlation at each lag over the pairs of known values in all rows, and the number of those pairs."""
     known, length = np.isfinite(values), values.shape[1]
-    means = np.nansum(values, axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
     size = fft.next_fast_len(2 * length, real=True)
-    centred = np.where(known, values - means, 0)
-    signal, squares, mask = (fft.rfft(part, size) for part in (centred, centred**2, known * 1.0))
-    products, pairs, energy = (
-        fft.irfft(np.sum((left * right.conj()).real, axis=0), size)[:length]
-        for left, right in ((signal, signal), (mask, mask), (squares, mask))
-    )
+    parts = np.zeros((3, len(values), size))
+    centred, squares, mask = parts[..., :length]
+    np.copyto(centred, values, where=known)
+    mask[:] = known
+    centred -= mask * (centred.sum(axis=1, keepdims=True) / np.maximum(mask.sum(axis=1, keepdims=True), 1))
+    np.square(centred, out=squares)
+    spectra = fft.rfft(parts)
+    products, energy, pairs = fft.irfft((spectra * spectra[[0, 2, 2]].conj()).real.sum(axis=1), size)[:, :length]
     return np.where(pairs > 2.5, products / np.maximum(energy, 1e-6), 0), np.rint(pairs)

@@ -26,7 +26,7 @@ def fit_blend(errors: Floats) -> tuple[Floats, Floats]:
     flat = errors.reshape(len(errors), -1) / scale
     blended = flat[np.abs(flat).mean(axis=1).argmin()]
     for _ in range(_REWEIGHTINGS):  # towards the least absolute error, which a few wild trials cannot steer
-        weighted = flat / np.sqrt(np.abs(blended) + 0.3)
+        weighted = flat / np.sqrt(np.abs(blended) + 0.1)
         shares = _shares(weighted @ weighted.T)
         blended = shares @ flat
     grams = [fold @ fold.T for fold in np.array_split(weighted, FOLDS, axis=1)]

@@ -1,18 +1,25 @@
-"""Fill one column of one series, and estimate the error by hiding gaps like its own."""
+"""Fill one column of some series, and estimate the error by hiding gaps like their own."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cauchynet.train.series.gaps.blend import fit_blend
 from cauchynet.train.series.gaps.experts import Experts
-from cauchynet.train.series.gaps.holes import Floats, Gaps, Holes, real_holes, trial_holes
-from cauchynet.train.series.gaps.others import Correction, Others
+from cauchynet.train.series.gaps.holes import Floats, Gaps, Holes, Indices, real_holes, trial_holes
+from cauchynet.train.series.gaps.limits import in_one_direction, within_limits
+from cauchynet.train.series.gaps.others import Correction, Helpers
+from cauchynet.train.series.gaps.pools import Pool, alike
 
 FEWEST_KNOWN = 3
+STRAIGHT_LINE, GAP_EDGES = "straight line", "gap edges"
 _MOST_TRIALS = 600
+_POOL_TRIALS = 60  # and a few more for each series
+_SERIES_TRIALS = 4
+_PRIOR_TRIALS = 8  # how many of a series' own trials the pool's mean error is worth
 _LONGEST_REACH = 24
 
 
@@ -24,47 +31,94 @@ class Fill:
     expected_error: float
     linear_error: float
     method: str
+    pooled: bool = False  # whether other series had a say in it
 
 
-def fill_column(table: Others, target: int, seasons: tuple[int, ...], rng: np.random.Generator) -> Fill:
-    """Fill a column that has gaps and at least `FEWEST_KNOWN` known values."""
-    values, known = table.values[:, target], np.flatnonzero(table.known[:, target])
-    low, span = values[known].min(), np.ptp(values[known])
-    if span == 0:
-        return Fill(np.full(len(values), low), 0.0, 0.0, "constant")
-    unit = (values - low) / span
-    seasons = tuple(period for period in seasons if period < len(values))
-    floors = [None, -low / span - 0.01 * unit[known].mean()] if 0 <= low / 2 < span else [None]
-    helpers = table.helpers(target, seasons)
-    filled, own_error, linear_error, kept = unit.copy(), np.zeros(len(unit)), np.zeros(len(unit)), np.ones(len(unit))
-    seasonal = False
-    for gaps in Gaps.of(values).classes():
+def fill_series(
+    series: Sequence[Floats], seasons: tuple[int, ...], seed: int, helpers: Helpers | None = None
+) -> list[Fill]:
+    """Fill series that have gaps and at least `FEWEST_KNOWN` known values. `helpers` belong to a lone series."""
+    fills: dict[int, Fill] = {}
+    by_seasons: dict[tuple[int, ...], list[int]] = {}
+    for index, values in enumerate(series):
+        if (low := np.nanmin(values)) == np.nanmax(values):
+            fills[index] = Fill(np.full(len(values), low), 0.0, 0.0, "constant")
+        else:
+            by_seasons.setdefault(tuple(period for period in seasons if _can_help(period, values)), []).append(index)
+    for periods, members in by_seasons.items():
+        for group in alike([series[index] for index in members], periods):
+            chosen = [members[place] for place in group]
+            filler = _Filler([series[index] for index in chosen], periods, np.random.default_rng(seed), helpers)
+            fills.update(zip(chosen, filler.fills(), strict=True))
+    return [fills[index] for index in range(len(series))]
+
+
+def _can_help(period: int, values: Floats) -> bool:
+    """Whether other cycles show what is missing. A log of office hours has a daily season, but not one night."""
+    missing = np.isnan(values)
+    seen = np.bincount(np.flatnonzero(~missing) % period, minlength=min(period, len(values))) > 0
+    return period < len(values) and bool(seen[np.flatnonzero(missing) % period].mean() > 0.5)
+
+
+class _Filler:
+    """Fills a pool, one class of gaps after another."""
+
+    def __init__(
+        self, series: list[Floats], seasons: tuple[int, ...], rng: np.random.Generator, helpers: Helpers | None
+    ) -> None:
+        self._series, self._seasons, self._rng, self._helpers = series, seasons, rng, helpers
+        self._pool = pool = Pool(series)
+        unrest = pool.unrest(seasons)
+        self._scales = unrest / unrest.max()
+        self._filled = pool.unit.copy()
+        self._errors = np.full((2, len(pool.unit)), np.nan)  # expected at each cell, of the fill and of a straight line
+        self._seasonal = self._helped = False
+
+    def fills(self) -> list[Fill]:
+        pool, bounds = self._pool, self._pool.steps.bounds
+        for gaps in pool.steps.gaps().classes():
+            self._fill_class(gaps)
+        filled = np.clip(self._filled, -1, 2) * pool.span[pool.owners] + pool.low[pool.owners]
+        expected, linear = ((pool.means(errors) * pool.span).tolist() for errors in self._errors)
+        fills = []
+        for index, values in enumerate(self._series):
+            own = within_limits(in_one_direction(filled[bounds[index] : bounds[index + 1] - 1], values), values)
+            errors = expected[index], linear[index]
+            fills.append(Fill(own, *errors, self._method(*errors), pooled=len(self._series) > 1))
+        return fills
+
+    def _method(self, expected: float, linear: float) -> str:
+        season = f"season {','.join(map(str, self._seasons))}"
+        sources = {GAP_EDGES: True, season: self._seasonal, "other columns": self._helped}
+        return STRAIGHT_LINE if abs(expected - linear) <= 1e-5 * linear else " + ".join(filter(sources.get, sources))
+
+    def _fill_class(self, gaps: Gaps) -> None:
+        pool, count = self._pool, len(self._series)
         typical = np.average(gaps.lengths, weights=gaps.lengths)
         reach = int(np.clip(8 + typical, 10, _LONGEST_REACH))
-        trials = trial_holes(gaps, known, reach, int(np.clip(3 * len(known) / typical, 24, _MOST_TRIALS)), rng)
-        experts = [Experts(unit, seasons, int(gaps.lengths.max()), floor) for floor in floors]
-        errors = _guesses(experts, trials) - unit[trials.cells]
+        alone = 3 * len(pool.steps.known) / count / typical  # enough to hide each value three times
+        wanted = max(alone, _POOL_TRIALS) + _SERIES_TRIALS * (count - 1) if count > 1 else alone
+        trials = trial_holes(gaps, pool.steps, reach, int(np.clip(wanted, 24, _MOST_TRIALS)), self._rng)
+        experts = Experts(pool, self._seasons, int(gaps.lengths.max()))
+        tried = pool.owners[trials.start]
+        errors = (experts.guess(trials) - pool.unit[trials.cells]) / self._scales[tried]
         shares, blend_errors = fit_blend(errors)
-        seasonal |= bool(shares.reshape(len(experts), -1)[:, Experts.FIRST_SEASONAL :].sum() > 0.1)
-        correction = None if helpers is None else Correction(helpers, unit, trials, blend_errors)
-        for holes in real_holes(gaps, known, reach):
-            guess = np.tensordot(shares, _guesses(experts, holes), axes=1)
+        self._seasonal |= experts.seasonal_share(shares) > 0.1
+        expected = np.array([self._by_series(part, tried[:, 0]) for part in (blend_errors, errors[0])])
+        correction = None if self._helpers is None else Correction(self._helpers, pool.unit, trials, blend_errors)
+        for holes in real_holes(gaps, pool.steps, reach):
+            self._errors[:, holes.cells] = expected[:, pool.owners[holes.start]]
+            self._filled[holes.cells] = np.tensordot(shares, experts.guess(holes), axes=1)
             if correction is not None:
-                guess, kept[holes.cells] = correction.apply(holes, guess)
-            filled[holes.cells] = guess
-            own_error[holes.cells], linear_error[holes.cells] = np.abs(blend_errors).mean(), np.abs(errors[0]).mean()
-    per_cell = span / (len(values) - len(known))
-    expected, linear = float(own_error @ kept * per_cell), float(linear_error.sum() * per_cell)
-    sources = {"gap edges": True, f"season {','.join(map(str, seasons))}": seasonal, "other columns": kept.min() < 1}
-    method = "straight line" if np.isclose(expected, linear, atol=0) else " + ".join(filter(sources.get, sources))
-    return Fill(held_to_signs(np.clip(filled, -1, 2) * span + low, values), expected, linear, method)
+                self._correct(holes, correction)
 
+    def _correct(self, holes: Holes, correction: Correction) -> None:
+        self._filled[holes.cells], kept = correction.apply(holes, self._filled[holes.cells])
+        self._errors[0, holes.cells] *= kept
+        self._helped |= bool(kept.min() < 1)
 
-def held_to_signs(filled: Floats, values: Floats) -> Floats:
-    """Keep the known values, and invent no sign that they lack: a count or a flow never goes negative."""
-    held = np.clip(filled, 0 if np.nanmin(values) >= 0 else -np.inf, 0 if np.nanmax(values) <= 0 else np.inf)
-    return np.where(np.isnan(values), held, values)
-
-
-def _guesses(experts: list[Experts], holes: Holes) -> Floats:
-    return np.concatenate([expert.guess(holes) for expert in experts])
+    def _by_series(self, errors: Floats, tried: Indices) -> Floats:
+        """Each series' mean absolute error: that of its own trials, drawn towards the pool's."""
+        sizes, count = np.abs(errors).mean(axis=1), len(self._series)
+        totals = np.bincount(tried, sizes, count) + _PRIOR_TRIALS * sizes.mean()
+        return np.asarray(totals / (np.bincount(tried, minlength=count) + _PRIOR_TRIALS) * self._scales)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from cauchynet.train.series.gaps.holes import Floats, Holes, Indices
+from cauchynet.train.series.gaps.holes import Floats, Holes, Indices, Mask
 
 _CYCLES = 10
 
 
 def cycle_shifts(seasons: tuple[int, ...], longest_gap: int, size: int) -> Indices:
     """Whole cycles of each season, both ways: the nearest ones, and enough far ones to reach out of the gap."""
-    shifts = []
+    shifts = [np.zeros(0, np.int64)]
     for period in seasons:
         covered = longest_gap // period
         shifts.append(period * np.arange(1, _CYCLES + 1))
@@ -21,31 +21,38 @@ def cycle_shifts(seasons: tuple[int, ...], longest_gap: int, size: int) -> Indic
     return np.asarray(np.r_[-ahead, ahead])
 
 
-def cycle_profiles(values: Floats, holes: Holes, shifts: Indices, seasons: tuple[int, ...]) -> Floats:
-    """Several weighted means of the other cycles, (means, rows, context + width), at the context and the cells.
+class Cycles:
+    """The steps of the other cycles, (rows, shifts, context + width), and which of them a hole may look at."""
 
-    Each cycle is first moved to the level of the context. One whose shape matches the context counts for more,
-    which tells a holiday from a working day.
-    """
-    beside, places = holes.context.shape[1], np.hstack([holes.context, holes.cells])
-    steps = places[:, None, :] + shifts[:, None]
-    cycles = values.take(steps, mode="clip")
-    seen = (steps >= 0) & (steps < len(values)) & ((steps < holes.start[..., None]) | (steps >= holes.stop[..., None]))
-    seen &= ~np.isnan(cycles)
-    np.putmask(cycles, ~seen, 0)
-    counted = seen.astype(np.float64)
-    own, valid = values[holes.context], holes.valid[..., None].astype(np.float64)
-    misses = (own[:, None, :] - cycles[..., :beside]) * counted[..., :beside]
-    counts, sums, squares = ((part @ valid)[..., 0] for part in (counted[..., :beside], misses, misses * misses))
-    usable = counts >= 0.3 * valid.sum(axis=1)
-    offsets = sums / np.maximum(counts, 1)
-    whole = np.where(usable, squares / np.maximum(counts, 1), np.inf)
-    weights = _weights(shifts, seasons, np.maximum(whole - offsets**2, 0), whole) * usable[:, None, :]
-    moves = weights * offsets[:, None, :]
-    moves[:, -1] = 0  # the last mean leaves the cycles at their own level, to which an unusual stretch returns
-    totals = weights @ counted
-    means = (weights @ cycles + moves @ counted) / np.maximum(totals, 1e-300)
-    return np.asarray(np.where(totals > 0, means, holes.mean(own)[:, None, :]).transpose(1, 0, 2))
+    def __init__(self, holes: Holes, known: Mask, shifts: Indices, seasons: tuple[int, ...]) -> None:
+        self._holes, self._shifts, self._seasons = holes, shifts, seasons
+        self._steps = steps = np.hstack([holes.context, holes.cells])[:, None, :] + shifts[:, None]
+        first, start, stop, end = (edge[..., None] for edge in (holes.first, holes.start, holes.stop, holes.end))
+        seen = ((steps >= first) & (steps < start)) | ((steps >= stop) & (steps < end))
+        self._counted = (seen & known.take(steps, mode="clip")).astype(np.float64)
+        self._compared = self._counted[..., : holes.context.shape[1]] * holes.valid[:, None, :]
+        self._counts = self._compared @ np.ones(holes.context.shape[1])
+
+    def profiles(self, values: Floats) -> Floats:
+        """Several weighted means of the other cycles, (means, rows, context + width). `values` has no NaN.
+
+        Each cycle is first moved to the level of the context. One whose shape matches the context counts for more,
+        which tells a holiday from a working day.
+        """
+        holes, counts = self._holes, np.maximum(self._counts, 1)
+        cycles, own = values.take(self._steps, mode="clip"), values[holes.context]
+        cycles *= self._counted
+        misses = own[:, None, :] - cycles[..., : own.shape[1]]
+        misses *= self._compared
+        usable = self._counts >= 0.3 * holes.valid.sum(axis=1, keepdims=True)
+        offsets = misses @ np.ones(own.shape[1]) / counts
+        whole = np.where(usable, np.einsum("rsc,rsc->rs", misses, misses) / counts, np.inf)
+        weights = _weights(self._shifts, self._seasons, np.maximum(whole - offsets**2, 0), whole) * usable[:, None, :]
+        moves = weights * offsets[:, None, :]
+        moves[:, -1] = 0  # the last mean leaves the cycles at their own level, to which an unusual stretch returns
+        totals = weights @ self._counted
+        means = (weights @ cycles + moves @ self._counted) / np.maximum(totals, 1e-300)
+        return np.asarray(np.where(totals > 0, means, holes.mean(own)[:, None, :]).transpose(1, 0, 2))
 
 
 def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Floats) -> Floats:
@@ -53,5 +60,6 @@ def _weights(shifts: Indices, seasons: tuple[int, ...], shape: Floats, whole: Fl
     near = np.abs(shifts) ** -0.5
     longest = np.where(shifts % seasons[-1] == 0, 1, 1e-6)
     like, same = ((part.min(axis=1, keepdims=True, initial=1e30) + 1e-14) / (part + 1e-14) for part in (shape, whole))
-    means = [longest * like * near, like * like * like * near, same**2, longest * near**6, longest * near]
+    means = [longest * like * near, like * like * like * near, like * near**4, same**2, longest**0.1 * same * near]
+    means += [longest * near**6, longest * near]
     return np.asarray(np.stack(np.broadcast_arrays(*means), axis=1) + 1e-200)

@@ -4,44 +4,60 @@ from __future__ import annotations
 
 import numpy as np
 
-from cauchynet.train.series.gaps.cycles import cycle_profiles, cycle_shifts
+from cauchynet.train.series.gaps.cycles import Cycles, cycle_shifts
 from cauchynet.train.series.gaps.holes import Floats, Holes
 from cauchynet.train.series.gaps.kriging import fit_autoregression, krige
+from cauchynet.train.series.gaps.pools import Pool
 
 _ORDER = 32
+_FIRST_SEASONAL = 3  # the guesses before it use the gap's edges alone
 # The profiles that were moved to the gap's level leave a brief residual; the last one leaves a lasting one.
 _RESIDUAL_ORDERS = ((slice(0, -1), 3), (slice(-1, None), 8))
 
 
 class Experts:
-    """Guesses for one class of gaps, made on the values as they are or on their logarithms."""
+    """Guesses for one class of gaps, made on the values as they are and, where that differs, on their logarithms."""
 
-    FIRST_SEASONAL = 3  # the guesses before it use the gap's edges alone
-
-    def __init__(self, values: Floats, seasons: tuple[int, ...], longest_gap: int, floor: float | None) -> None:
-        """`floor`, a little below every value, asks for logarithms of the height above it."""
-        self._floor = floor
-        signal = values if floor is None else np.log(values - floor)
-        self._centre = np.nanmean(signal)
-        self._signal = signal - self._centre
-        self._highest = np.nanmax(self._signal) + 5  # keeps the exponential finite
-        self._seasons = seasons
-        self._shifts = cycle_shifts(seasons, longest_gap, len(values)) if seasons else None
-        self._whitener = fit_autoregression(self._signal, _ORDER)
-        self._residual_whiteners: list[Floats] = []
+    def __init__(self, pool: Pool, seasons: tuple[int, ...], longest_gap: int) -> None:
+        self._pool, self._seasons = pool, seasons
+        self._shifts = cycle_shifts(seasons, longest_gap, int(np.diff(pool.steps.bounds).max()) - 1)
+        self._signals = [_Signal(pool, None)]
+        if pool.near_zero.all():
+            self._signals.append(_Signal(pool, -pool.low / pool.span - 0.01 * pool.means(pool.unit)))
 
     def guess(self, holes: Holes) -> Floats:
         """(experts, rows, width), the straight line first. The first call learns from its holes, so pass the trials."""
+        cycles = Cycles(holes, ~np.isnan(self._pool.unit), self._shifts, self._seasons) if self._seasons else None
+        return np.concatenate([signal.guess(holes, cycles) for signal in self._signals])
+
+    def seasonal_share(self, shares: Floats) -> float:
+        return float(shares.reshape(len(self._signals), -1)[:, _FIRST_SEASONAL:].sum())
+
+
+class _Signal:
+    def __init__(self, pool: Pool, floors: Floats | None) -> None:
+        """`floors`, a little below each series' values, ask for logarithms of the height above them."""
+        self._owners, self._floors = pool.owners, floors
+        signal = pool.unit if floors is None else np.log(pool.unit - floors[pool.owners])
+        self._centres = pool.means(signal)
+        signal = signal - self._centres[pool.owners]
+        self._whitener = fit_autoregression(signal, _ORDER)
+        self._signal = np.where(np.isnan(signal), 0, signal)
+        self._residual_whiteners: list[Floats] = []
+
+    def guess(self, holes: Holes, cycles: Cycles | None) -> Floats:
         beside = self._signal[holes.context]
         level = np.broadcast_to(holes.mean(beside), holes.cells.shape)
         guesses = [np.stack([holes.line(beside), level]), krige(holes, beside[None], self._whitener)]
-        if self._shifts is not None:
-            profiles = cycle_profiles(self._signal, holes, self._shifts, self._seasons)
+        if cycles is not None:
+            profiles = cycles.profiles(self._signal)
             guesses += self._bridged(holes, beside - profiles[..., : beside.shape[1]], profiles[..., beside.shape[1] :])
-        signal = np.concatenate(guesses)
-        if self._floor is None:
-            return np.asarray(signal + self._centre)
-        return np.asarray(np.exp(np.minimum(signal, self._highest) + self._centre) + self._floor)
+        owners = self._owners[holes.start]
+        signal = np.concatenate(guesses) + self._centres[owners]
+        if self._floors is None:
+            return np.asarray(signal)
+        floors = self._floors[owners]
+        return np.asarray(np.exp(np.minimum(signal, np.log(1 - floors) + 5)) + floors)  # keeps the exponential finite
 
     def _bridged(self, holes: Holes, residuals: Floats, profiles: Floats) -> list[Floats]:
         """Each profile of the other cycles, plus the series' departure from it, carried in from the gap's edges."""

@@ -7,23 +7,33 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from cauchynet.train.codes import codes_by_column
 from cauchynet.train.series.gaps.holes import Floats, Indices
 from cauchynet.train.series.grid import Grid
 from cauchynet.train.series.readings import find_time_column, numbers, numeric_columns
 
 
-def blank_codes(frame: pd.DataFrame, codes: list[float], time: Hashable | None, keys: list[Hashable]) -> pd.DataFrame:
-    """The table with NaN for the codes, except in the columns that place a row."""
-    if not codes:
-        return frame
+def blank_codes(
+    frame: pd.DataFrame, stated: list[float], find: bool, time: Hashable | None, keys: list[Hashable]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table with NaN for the codes, except in the columns that place a row; and a note on each that was found."""
+    if not stated and not find:
+        return frame, []
     keep = [*keys, "unique_id", find_time_column(frame) if time is None else time]
-    blanked = frame.copy()
-    for name in (name for name in numeric_columns(frame) if name not in keep):
-        values = numbers(frame, [name])[:, 0].astype(np.float32 if frame[name].dtype == np.float32 else float)
-        coded = np.isin(values, np.array(codes, dtype=values.dtype))
-        if coded.any():
-            blanked[name] = _able_to_hold_fractions(frame[name]).mask(coded)
-    return blanked
+    columns = {name: numbers(frame, [name])[:, 0] for name in numeric_columns(frame) if name not in keep}
+    coded = {}
+    for name, values in columns.items():
+        precision = np.float32 if frame[name].dtype in (np.float32, "Float32") else np.float64
+        coded[name] = np.isin(values, np.array(stated, precision))
+        values[coded[name]] = np.nan
+    notes = []
+    for name, (codes, _) in codes_by_column(columns if find else {}).items():
+        coded[name] |= np.isin(columns[name], codes)
+        notes += [f"{code:g} in {name} was taken as a missing-value code (find_codes=False keeps it)" for code in codes]
+    blanked = frame.copy(deep=False)
+    for name in (name for name in coded if coded[name].any()):
+        blanked[name] = _able_to_hold_fractions(frame[name]).mask(coded[name])
+    return blanked, notes
 
 
 def _able_to_hold_fractions(column: pd.Series) -> pd.Series:

@@ -38,10 +38,11 @@ def correlation_of(whitener: Floats, longest_lag: int) -> Floats:
 
 def krige(holes: Holes, beside: Floats, whitener: Floats) -> Floats:
     """Zero-mean signals (signals, rows, context) beside the holes, continued to their cells (signals, rows, width)."""
-    correlation = correlation_of(whitener, int(np.ptp(np.hstack([holes.context, holes.cells]), axis=1).max()))
-    among = correlation[np.abs(holes.context[:, :, None] - holes.context[:, None, :])]
+    places = np.hstack([holes.context, holes.cells])
+    correlation = correlation_of(whitener, int(np.ptp(places, axis=1).max()))
+    both_ways = np.concatenate([correlation, correlation[:0:-1]])  # a negative lag counts from the end
+    among, towards = np.hsplit(both_ways.take(places[:, :, None] - holes.context[:, None, :]), [beside.shape[2]])
     # An immense noise takes an invalid step out of the solution.
     np.einsum("rii->ri", among)[:] += np.where(holes.valid, _NUGGET, 1e30)
     amounts = np.linalg.solve(among, beside.transpose(1, 2, 0))
-    towards = correlation[np.abs(holes.cells[:, :, None] - holes.context[:, None, :])]
     return np.asarray((towards @ amounts).transpose(2, 0, 1))

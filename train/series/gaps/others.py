@@ -12,6 +12,8 @@ from cauchynet.runtime import Model
 from cauchynet.train.series.gaps.blend import FOLDS, trust_in
 from cauchynet.train.series.gaps.holes import Floats, Holes, Indices, Mask
 
+Helpers = tuple[Floats, Floats, Mask]
+
 _MOST_HELPERS = 8
 _CURVE_INPUTS = 3
 _CURVE_ROWS = 1000
@@ -35,7 +37,7 @@ class Others:
         parts = (_standardised(part) for part in (self._smooth, np.diff(self._smooth, axis=0)))
         return np.asarray(sum((part.T @ part / len(part)) ** 2 for part in parts))
 
-    def helpers(self, target: int, seasons: tuple[int, ...]) -> tuple[Floats, Floats, Mask] | None:
+    def helpers(self, target: int, seasons: tuple[int, ...]) -> Helpers | None:
         """The likeliest helpers without gaps, the same less their season, and where each is known: (helpers, steps)."""
         present = self.known[~self.known[:, target]].mean(axis=0)
         if not present.any():
@@ -55,7 +57,7 @@ class Others:
 class Correction:
     """A ridge regression of the own fill's error on the helpers' moves, one for each set of helpers that is known."""
 
-    def __init__(self, helpers: tuple[Floats, Floats, Mask], values: Floats, trials: Holes, errors: Floats) -> None:
+    def __init__(self, helpers: Helpers, values: Floats, trials: Holes, errors: Floats) -> None:
         self._levels, self._anomalies, self._known = helpers
         self._values = values
         self._errors = errors.ravel()

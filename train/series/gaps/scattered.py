@@ -7,8 +7,9 @@ from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 from scipy.spatial import KDTree, QhullError
 
 from cauchynet.train.series.gaps.blend import fit_blend
-from cauchynet.train.series.gaps.column import Fill, held_to_signs
+from cauchynet.train.series.gaps.column import Fill
 from cauchynet.train.series.gaps.holes import Floats, Indices, Mask
+from cauchynet.train.series.gaps.limits import within_limits
 from cauchynet.train.series.gaps.others import unbounded
 
 FEWEST_POINTS = 10
@@ -40,7 +41,7 @@ def fill_surface(coordinates: Floats, values: Floats, rng: np.random.Generator) 
     unit[missing] = shares @ guesses
     method = " + ".join(_METHODS[index] for index in np.argsort(-shares) if shares[index] > 0.1)
     expected, linear = (float(np.abs(part).mean() * span) for part in (blend_errors, errors[0]))
-    return Fill(held_to_signs(unit * span + low, values), expected, linear, method)
+    return Fill(within_limits(unit * span + low, values), expected, linear, method)
 
 
 def _trial_holes(points: Floats, known: Indices, missing: Indices, rng: np.random.Generator) -> list[Mask]:
