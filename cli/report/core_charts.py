@@ -12,7 +12,7 @@ from cauchynet.runtime import Model
 from cauchynet.runtime.ops import Array
 from cauchynet.runtime.polynomial import PolynomialCore
 
-_VIEW = 4.0  # half ranges from the centre; a pole beyond this is all but a straight line
+_VIEWS = (4.0, 30.0)  # half ranges from the centre; the view widens only to take in the nearest pole
 _DRAWN_SERIES = 12
 
 
@@ -31,14 +31,15 @@ def poles_chart(model: Model) -> Chart:
     with chart_figure(chart, 3.8 if lone else 2.7 * -(-len(nearest) // columns), 5.6 if lone else 10.4) as figure:
         for axes, input in zip(panels(figure, len(nearest), columns), nearest, strict=True):
             _draw_poles(axes, -model.B[:, input], sizes[:, input].min())
-            axes.set_title(label(model.inputs[input]), fontsize=9.5)
+            column = model.inputs[input]
+            axes.set_title(label(column) + ", logarithmic" * (column.origin is not None), fontsize=9.5)
     return chart
 
 
 def _draw_poles(axes: Axes, poles: Array, size: float) -> None:
-    near = poles[np.abs(poles) < _VIEW]
+    near = poles[np.abs(poles) < np.clip(1.5 * np.abs(poles).min(), *_VIEWS)]
     axes.plot([-1, 1], [0, 0], color=MODEL, linewidth=3, solid_capstyle="butt")
-    if size < 2 * _VIEW:
+    if len(near):
         circle = size * np.exp(1j * np.linspace(0, 2 * np.pi, 200))
         ellipse = (circle + 1 / circle) / 2
         axes.plot(ellipse.real, ellipse.imag, color=DATA, linewidth=0.8, linestyle="--")

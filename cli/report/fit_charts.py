@@ -105,5 +105,6 @@ def agreement_chart(scored: Scored, output: int) -> Chart:
         reach = np.abs(residuals).max() or 1.0
         spread.stairs(*np.histogram(residuals, 41, (-reach, reach)), fill=True, color=MODEL, alpha=0.75)
         spread.set(title="Spread of residuals", xlabel=_residual_label(scored), ylabel="rows")
-        spread.locator_params(axis="x", nbins=5)
+        spread.locator_params(axis="x", nbins=2 if several else 4)
+        spread.locator_params(axis="y", integer=True)
     return chart

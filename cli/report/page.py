@@ -70,8 +70,9 @@ def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
         ("RMS error", root_mean_square, where),
     ]
     if model.proven and model.error_bound is not None:
-        origin = "the network that it was converted from" if "converted_from" in model.notes else "its formula"
-        tiles.append(("Proven bound", scored.amount(model.error_bound, spell=rounded_up), f"from {origin}, in float64"))
+        title = "Conversion bound" if "converted_from" in model.notes else "Proven bound"
+        bound = scored.amount(model.error_bound, spell=rounded_up)
+        tiles.append((title, bound, f"from {model.error_reference}, in float64"))
     return tiles
 
 
@@ -108,13 +109,15 @@ def _worst_rows(scored: Scored) -> Grid:
 
 
 def _poles(model: Model) -> Grid | None:
-    """For one input, the nearest poles in raw units."""
+    """For one input, the nearest poles: in raw units, which on a logarithmic scale would say nothing."""
     if model.kind != "rational" or model.n_inputs > 1:
         return None
-    sizes, poles = ellipse_sizes(model)[:, 0], model.poles[:, 0]
+    is_linear = model.inputs[0].origin is None
+    sizes, poles = ellipse_sizes(model)[:, 0], (model.poles if is_linear else -model.B)[:, 0]
     nearest = np.argsort(sizes)[:_LISTED_POLES]
     rows = [[f"{poles[k].real:.5g}", f"±{abs(poles[k].imag):.3g}", f"{sizes[k]:.4g}"] for k in nearest]
-    return [[f"Real part, in {label(model.inputs[0])}", "Imaginary part", "\N{GREEK SMALL LETTER RHO}"], *rows]
+    unit = f"in {label(model.inputs[0])}" if is_linear else "as drawn"
+    return [[f"Real part, {unit}", "Imaginary part", "\N{GREEK SMALL LETTER RHO}"], *rows]
 
 
 def _ranges(scored: Scored) -> Grid:

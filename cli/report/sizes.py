@@ -11,7 +11,7 @@ import numpy as np
 from cauchynet.plots import ACCENT, DATA, MODEL, PALETTE
 from cauchynet.report.drawing import Chart, chart_figure, use_log
 from cauchynet.report.scoring import Scored
-from cauchynet.runtime import Model
+from cauchynet.runtime import Column, Model
 from cauchynet.runtime.ops import Array
 from cauchynet.train.baselines import MOST_DEGREE, MOST_TERMS, Baseline, lookup_table, polynomial
 
@@ -48,10 +48,16 @@ def compare_sizes(scored: Scored, output: int) -> Sizes:
         errors = np.abs(predicted - y) / (np.abs(y) if model.relative else 1)
         return Point(name, n_bytes, float(np.sqrt(np.mean(errors**2))), float(errors.max()))
 
+    def unwarp(values: Array) -> Array:
+        return values if column.origin is None else column.from_unit(np.clip(values, -1, 1))
+
+    # The alternatives get the model's logarithmic scales, without which they would be easy to beat.
+    column = model.outputs[output]
+    z = np.column_stack([_warped(values, input) for values, input in zip(x.T, model.inputs, strict=True)])
     ours = point("this model", model.n_bytes, scored.predicted[rows, output : output + 1])
     ladders = {
-        family: [point(rung.name, rung.n_bytes * model.n_outputs, rung.predict(x)) for rung in rungs]
-        for family, rungs in _alternatives(x, y, model).items()
+        family: [point(rung.name, rung.n_bytes * model.n_outputs, unwarp(rung.predict(z))) for rung in rungs]
+        for family, rungs in _alternatives(z, *_warped_target(y, column, model.relative), model).items()
     }
     measure = "rmse" if scored.budget is None else "max_error"
     chosen = [ours, *(rung for ladder in ladders.values() for rung in _highlights(ladder, ours, measure))]
@@ -79,8 +85,16 @@ def _saved_points(notes: dict[str, Any], output: int) -> tuple[list[Point], list
         return [], [], 0
 
 
-def _alternatives(x: Array, y: Array, model: Model) -> dict[str, list[Baseline]]:
-    weight = (np.abs(y).min() / y) ** 2 if model.relative else None
+def _warped(values: Array, column: Column) -> Array:
+    return values if column.origin is None else column.to_unit(np.clip(values, column.low, column.high))
+
+
+def _warped_target(y: Array, column: Column, relative: bool) -> tuple[Array, Array | None]:
+    """The values to fit, and their weights: on a logarithmic scale, errors are relative already."""
+    return _warped(y, column), (np.abs(y).min() / y) ** 2 if relative and column.origin is None else None
+
+
+def _alternatives(x: Array, y: Array, weight: Array | None, model: Model) -> dict[str, list[Baseline]]:
     most = len(x) // _ROWS_PER_NUMBER
     terms = {degree: math.comb(x.shape[1] + degree, degree) for degree in range(1, MOST_DEGREE + 1)}
     degrees = [degree for degree, count in terms.items() if count <= min(most, MOST_TERMS)]

@@ -73,6 +73,17 @@ def test_the_figures_are_those_of_the_table(report):
     assert len(page.pictures) == 4
 
 
+def test_the_alternatives_get_the_models_logarithmic_scales(report):
+    columns = Column("ohm", 100, 1e7, origin=0), Column("lux", 1e-3, 1e5, origin=0)
+    model = Model(columns[:1], RationalCore(np.array([[0.1j]]), np.array([[5j]]), np.zeros(1)), columns[1:])
+    ohm = np.geomspace(100, 1e7, 60)
+    page = report(model, pd.DataFrame({"ohm": ohm, "lux": 5e6 * ohm**-1.2}))
+    assert "They use the model's logarithmic scales" in page.text
+    assert float(page.text.partition("straight line 8 ")[2].split()[0]) < 1e-6  # a power law is a line there
+    assert "Real part, as drawn" in page.text
+    assert "far outside" not in page.pictures[-1]
+
+
 def test_many_inputs_and_outputs_with_other_names(report):
     model = random_model(3, 11, 2, warp=True, relative=True)
     table = table_of(model).rename(columns={"out0": "a", "out1": "b"})
@@ -90,7 +101,7 @@ def test_a_polynomial_shows_its_series_and_bound(report):
     assert "Proven bound 0.0004" in page.text
     assert "size of the coefficient" in page.pictures[-1]
     converted = report(model.replace(notes={"converted_from": {}}), table_of(model) + 0.1)
-    assert "from the network that it was converted from" in converted.text
+    assert "Conversion bound 0.0004 from the network it was converted from" in converted.text
     assert "no error budget" in converted.text
 
 
