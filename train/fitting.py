@@ -21,6 +21,7 @@ from cauchynet.train.validation import time_ranks, validation_notes
 from cauchynet.train.views import plain_view, scaled
 
 MOST_LISTED_OUTLIERS = 1000
+ADAM_EXCESS = 0.25  # of the target's range; nothing checks the recipe's fits between rows, so their bounds stay tight
 
 
 class UnreachableError(CauchyNetError):
@@ -123,7 +124,7 @@ def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Setti
     z, t = scaled(view.inputs, samples.x), scaled(view.outputs, samples.y)
     core, losses = train_adam(z, t, view.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
     model = Model(view.inputs, core, view.outputs, relative=samples.relative, notes={"losses": losses})
-    return Fitted(with_ranges(model, samples.x), samples)
+    return Fitted(with_ranges(model, samples.x, most_excess=ADAM_EXCESS), samples)
 
 
 def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most_units: int) -> Model:

@@ -1,20 +1,21 @@
 """Find the rows that are gross errors, and tell them from real features, which neighbouring rows bear out."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cauchynet.train.arrays import Flags, Floats
+from cauchynet.train.arrays import Flags, Floats, Indices
 from cauchynet.train.lm.candidate import Rows, random_start
 from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.thinning import random_rows
 from cauchynet.train.samples import Samples
-from cauchynet.train.views import View, plain_view, warped_views
+from cauchynet.train.views import View, plain_view, scaled, warped_views
 
 LEAST_ROWS = 12
-MOST_SHARE = 0.2  # more "outliers" than this are the noise, or a second population
-GROSS, ISOLATED = 6.0, 4.0  # in robust standard deviations; against the neighbours' residuals
-LEAST_SIZE = 4e-3  # of a residual worth reporting, on the scale where the target spans 2
+MOST_SHARE = 0.2  # of the rows' weight; more "outliers" than this are the noise, or a second population
+GROSS = 9.0  # median residuals, which is six standard deviations of Gaussian noise
+ISOLATED = 4.0  # times the residuals of the nearest rows
+LEAST_ON_CURVE, LEAST_ON_SURFACE = 0.002, 0.1  # of the spread of the usual targets
 NEAR, AROUND = 4, 16
 PILOT_ROWS = 2000
 
@@ -25,67 +26,104 @@ def suspect_rows(samples: Samples, rng: np.random.Generator) -> Flags:
         return np.zeros(len(samples), bool)
     rows = _tamed(samples).rows
     bends = abs(np.diff(rows.y, 2))
-    if rows.inputs == 1 and (bends.max(axis=1) <= GROSS * 1.2 * np.median(bends, axis=1)).all():
+    if rows.inputs == 1 and (bends.max(axis=1) <= 0.8 * GROSS * np.median(bends, axis=1)).all():
         return np.zeros(len(samples), bool)
     pilot_rows = random_rows(rows, PILOT_ROWS, rng)
     hidden = int(np.clip(len(rows) // (6 * (rows.inputs + 1)), 1, 5 if rows.inputs < 3 else 3))
     (pilot,) = refine(pilot_rows, [random_start(pilot_rows, hidden, rng)], 12, robust=True)
-    suspects = isolated(rows, pilot.predict(rows.z), is_first_look=True)
-    return suspects | isolated(rows, np.zeros_like(rows.y), is_first_look=True) if rows.inputs == 1 else suspects
+    if rows.inputs > 1:
+        return _outliers(rows, pilot.predict(rows.z))
+    # On a curve a running median can stand in where the pilot was drawn to an outlier after all.
+    return _outliers(rows, pilot.predict(rows.z), is_rough=True) | _outliers(rows, 0 * rows.y, is_rough=True)
 
 
 def still_outliers(samples: Samples, predictions: Floats) -> Flags:
     """The outliers from raw ``predictions (n, k)``."""
     view = _tamed(samples)
-    return isolated(view.rows, np.array([c.to_unit(y) for c, y in zip(view.outputs, predictions.T, strict=True)]))
+    return _outliers(view.rows, scaled(view.outputs, predictions).T)
 
 
-def isolated(rows: Rows, predictions: Floats, is_first_look: bool = False) -> Flags:
-    """A first look at a curve asks less, since its predictions are rough and its findings are checked later."""
-    is_lenient = is_first_look and rows.inputs == 1
+@dataclass(frozen=True)
+class _Target:
+    """One target's rows, in the order of the first input."""
+
+    z: Floats
+    y: Floats
+    predicted: Floats
+    root: Floats  # of the weights
+
+    @property
+    def residuals(self) -> Floats:
+        return (self.y - self.predicted) * self.root
+
+    @property
+    def spread(self) -> float:
+        return float(np.ptp(np.quantile(self.y, [0.05, 0.95])))
+
+
+def _outliers(rows: Rows, predictions: Floats, is_rough: bool = False) -> Flags:
+    """With ``is_rough`` predictions less is asked of an outlier, and the findings must be checked later."""
     flags = np.zeros(len(rows), bool)
     for y, predicted, weight in zip(rows.y, predictions, rows.weight, strict=True):
-        flags |= _isolated(rows.z, y, predicted, np.sqrt(weight / np.median(weight)), is_lenient)
-    return flags if flags.mean() <= MOST_SHARE else np.zeros_like(flags)
+        target = _Target(rows.z, y, predicted, np.sqrt(np.minimum(weight / np.median(weight), 1)))
+        flags[_on_curve(target, is_rough) if rows.inputs == 1 else _on_surface(target)] = True
+    return flags if (rows.weight * flags).mean() <= MOST_SHARE else np.zeros_like(flags)
 
 
-def _isolated(z: Floats, y: Floats, predicted: Floats, root: Floats, is_lenient: bool) -> Flags:
-    residuals, is_curve = (y - predicted) * root, len(z) == 1
-    jumps = residuals
-    if is_curve:  # the rows are sorted, so a running median removes what the pilot was too stiff to follow
-        windows = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, 3, mode="reflect"), 7)
-        jumps = residuals - np.median(windows[:, [0, 1, 2, 4, 5, 6]], axis=1)
-    flags = (abs(jumps) > GROSS * 1.48 * np.median(abs(jumps))) & (abs(y - predicted) > LEAST_SIZE)
-    if not len(suspects := np.flatnonzero(flags)):
-        return np.asarray(flags)
-    neighbours = _nearest(z, suspects, min(AROUND, len(y) - 1))
-    around = residuals[neighbours] - (residuals - jumps)[suspects, None]
-    support = np.sort(around[:, :NEAR] * np.sign(jumps[suspects, None]), axis=1)[:, -2]
-    spread = np.median(abs(around[:, : AROUND // 2]), axis=1) / 2 if is_lenient else np.median(abs(around), axis=1)
-    if is_curve:  # a row that is level with the rows on one side of it stands beside a step
-        sides = y[np.clip(suspects[:, None, None] + np.outer([-1, 1], [1, 2, 3]), 0, len(y) - 1)]
-        apart = abs(np.median(sides, axis=2) - y[suspects, None])
-        apart[suspects < 2, 0] = apart[suspects >= len(y) - 2, 1] = np.inf
-        support = np.where(apart.min(axis=1) * root[suspects] < abs(jumps[suspects]) / 3, np.inf, support)
-        # An end row can only be judged against a trend that is far too flat to reach it
-        is_end = (z[0, suspects] == z[0, 0]) | (z[0, suspects] == z[0, -1])
-        spread = np.where(is_end, np.maximum(spread, np.ptp(y[neighbours[:, :NEAR]], axis=1)), spread)
-    else:  # the noise often grows with the target, also among rows that are far apart
-        alike = _nearest(predicted[None], suspects, min(AROUND, len(y) - 1))
-        spread = np.maximum(spread, np.median(abs(residuals[alike]), axis=1))
-    flags[suspects] = abs(jumps[suspects]) > np.maximum(ISOLATED * support, 1.48 * GROSS * spread)
-    if is_curve and flags.any():  # however steep the curve, a row between its neighbours is no gross error
-        between = np.flatnonzero(flags[1:-1]) + 1
-        others = np.flatnonzero(~flags)
-        after = np.clip(np.searchsorted(others, between), 1, len(others) - 1)
-        flags[between] = (y[between] - y[others[after - 1]]) * (y[between] - y[others[after]]) > 0
-    return np.asarray(flags)
+def _on_curve(target: _Target, is_rough: bool) -> Indices:
+    y, residuals, last = target.y, target.residuals, len(target.y) - 1
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, 3, mode="reflect"), 7)
+    jumps = residuals - np.median(windows[:, [0, 1, 2, 4, 5, 6]], axis=1)  # less what the fit was too stiff to follow
+    found = _isolated(target, jumps, LEAST_ON_CURVE, is_rough)
+
+    # A row that is level with the rows on one side of it stands beside a step.
+    sides = y[np.clip(found[:, None, None] + np.outer([-1, 1], [1, 2, 3]), 0, last)]
+    apart = abs(np.median(sides, axis=2) - y[found, None])
+    apart[found < 2, 0] = apart[found >= last - 1, 1] = np.inf
+    found = found[3 * apart.min(axis=1, initial=np.inf) > abs(jumps[found]) / target.root[found]]
+
+    # However steep the curve, a row between its neighbours is no gross error, and one at an end must leap from them.
+    others = np.delete(np.arange(len(y)), found)
+    after = np.searchsorted(others, found)
+    left, right = y[others[np.maximum(after - 1, 0)]], y[others[np.minimum(after, len(others) - 1)]]
+    trend = np.where(after == 0, np.ptp(y[others[:NEAR]]), np.ptp(y[others[-NEAR:]]))
+    is_end = (after == 0) | (after == len(others))
+    return found[np.where(is_end, abs(y[found] - left) > GROSS * trend, (y[found] - left) * (y[found] - right) > 0)]
 
 
-def _nearest(points: Floats, chosen: np.ndarray, count: int) -> np.ndarray:
-    """The ``count`` nearest other rows of each chosen row, the nearest first."""
+def _on_surface(target: _Target) -> Indices:
+    residuals, predicted = target.residuals, target.predicted
+    if not len(found := _isolated(target, residuals, LEAST_ON_SURFACE, is_rough=False)):
+        return found
+    # The noise often grows with the target, also among rows that are far apart.
+    alike = residuals[_nearest(predicted[None], found)]
+    found = found[abs(residuals[found]) > GROSS * np.median(abs(alike), axis=1)]
+    # Where the target is most extreme it may well run away, as towards a pole, with no row to bear it out.
+    low, high = np.quantile(predicted, [0.08, 0.92])
+    is_runaway = np.where(residuals[found] > 0, predicted[found] >= high, predicted[found] <= low)
+    return found[~is_runaway | (abs(residuals[found]) > 5 * np.ptp(predicted))]
+
+
+def _isolated(target: _Target, jumps: Floats, least: float, is_rough: bool) -> Indices:
+    """The rows whose residuals stand out from all the others and from their neighbours', if they have close ones."""
+    is_large = abs(target.y - target.predicted) > least * target.spread
+    found = np.flatnonzero(is_large & (abs(jumps) > GROSS * np.median(abs(jumps))))
+    if not len(found):
+        return found
+    residuals, neighbours = target.residuals, _nearest(target.z, found)
+    around = residuals[neighbours] - (residuals - jumps)[found, None]
+    support = np.sort(around[:, :NEAR] * np.sign(jumps[found, None]), axis=1)[:, -2]  # two outliers may be neighbours
+    usual = np.median(abs(around[:, : AROUND // 2]), axis=1) / 2 if is_rough else np.median(abs(around), axis=1)
+    distance = np.linalg.norm(target.z[:, found] - target.z[:, neighbours[:, 0]], axis=0)
+    is_remote = distance > np.linalg.norm(np.ptp(target.z[:, neighbours[:, :NEAR]], axis=2), axis=0)
+    return found[(abs(jumps[found]) > np.maximum(ISOLATED * support, GROSS * usual)) & ~is_remote]
+
+
+def _nearest(points: Floats, chosen: Indices) -> Indices:
+    """The nearest other rows of each chosen row, the nearest first."""
     from scipy.spatial import KDTree  # slow to import, and clean tables never get here
 
+    count = min(AROUND, points.shape[1] - 1)
     found = KDTree(points.T, balanced_tree=False).query(points.T[chosen], count + 1)[1]
     return np.take_along_axis(found, np.argsort(found == chosen[:, None], axis=1, kind="stable")[:, :count], axis=1)
 

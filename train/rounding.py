@@ -12,7 +12,7 @@ from cauchynet.train.lm.guard import strays
 from cauchynet.train.ranges import FLOAT32_SHARE, float32_error
 from cauchynet.train.solution import Solution
 
-SAFE_SHARE = 0.6  # of the exports' limit; other engines round differently from the one that is measured
+SAFE_SHARE = 0.55  # of the exports' limit; other engines round differently from the one that is measured
 TIGHTER_CANCELLATIONS = (6.0, 2.5)
 MOST_LOSS = 1.1  # the factor on the error that a calmer fit may cost
 FLOAT32_ERROR = 1e-6  # on the fitted scale; a loss below it cannot be seen on the device
@@ -49,7 +49,8 @@ def with_stated_rounding(model: Model) -> Model:
 
     Blunting the feature would cost far more, so such a model states, as its budget, the error it keeps in float32.
     """
-    if model.max_error is not None or not rounds_badly(model):
+    has_no_share = model.relative and any(column.low <= 0 <= column.high for column in model.outputs)
+    if model.max_error is not None or has_no_share or not rounds_badly(model):
         return model
     budget = float(rounded_up((model.error_bound or 0) + 3 * float(float32_error(model).max())))
     return model.replace(max_error=budget, notes={**model.notes, "budget_is_measured": True})

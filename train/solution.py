@@ -27,7 +27,10 @@ class Solution:
     def model(self) -> Model:
         """With its margins and bounds. A curve has been checked between its rows, so it is trusted everywhere."""
         is_trusted = self.search.is_curve or not self.members[0].hidden
-        return with_ranges(self.view.model(self.members), self.view.samples.x, None if is_trusted else self._doubt)
+        # With more than a parameter for every other row, the posterior is surer than it has reason to be.
+        is_short = not is_trusted and 2 * self.members[0].determined > self.search.rows.y.size
+        model, doubt = self.view.model(self.members), None if is_trusted else self._doubt
+        return with_ranges(model, self.view.samples.x, doubt, most_excess=0.25 if is_short else 1.0)
 
     def sizes(self) -> list[dict[str, object]]:
         """The error on the fitted rows of the best candidate of each width."""

@@ -43,7 +43,8 @@ class FitJob:
     def fit(self, table: Table, progress: bool = False) -> Model:
         """Fit the table, or any part of it."""
         x, y = (dict(zip(names, table.numbers(names).T, strict=True)) for names in (self.inputs, self.targets))
-        options = self.options | {"sample_weight": table.numbers([self.weights]) if self.weights else None}
+        options = self.options.copy()
+        options["sample_weight"] = table.numbers([self.weights]) if self.weights else None
         if self.time and (timeline := choose_time(table, ",".join(self.time))):
             options["ordered"] = timeline.values.rank(method="first", na_option="top").to_numpy()
         from cauchynet.train.fitting import fit  # only now, so that a bad table is refused without waiting for torch

@@ -26,7 +26,9 @@ STEPS = 15
 def distilled(search: Search) -> Candidate | None:
     """A copy of the blend, or None where the process has nothing to add."""
     rows, network = search.rows, search.best
-    if len(rows) > (MOST_CURVE_ROWS if search.is_curve else MOST_ROWS) or (network.noise < 1e-9).all():
+    if len(rows) > (MOST_CURVE_ROWS if search.is_curve else MOST_ROWS):
+        return None
+    if (network.noise < 1e-9).all() and network.determined < 0.7 * rows.y.size:  # exact, and not for lack of rows
         return None
     processes = [fit_process(rows.z, y, weight) for y, weight in zip(rows.y, rows.weight, strict=True)]
     # The process has tuned its mean and a rate for each input without paying for them.

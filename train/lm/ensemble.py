@@ -3,7 +3,6 @@
 import numpy as np
 
 from cauchynet.train.lm.candidate import Candidate
-from cauchynet.train.lm.engine import refine
 from cauchynet.train.lm.moves import grown
 from cauchynet.train.lm.search import NEARLY_EXACT, Search
 
@@ -29,7 +28,7 @@ def ensemble(search: Search) -> list[Candidate]:
         if sum(member.hidden for member in members) + hidden > goal.most_units or refusals == 2:
             break
         goal.report(f"fit {count}, of {hidden} units")
-        another = _climbed(search, hidden)
+        (another,) = _climbed(search, hidden, 1)
         if _error(search, [*members, another]) < (1 - LEAST_GAIN) * _error(search, members):
             members.append(another)
         else:  # one more try, unless the two fits agree, so that no mean of them could gain
@@ -39,7 +38,7 @@ def ensemble(search: Search) -> list[Candidate]:
 
 def _peers(search: Search, hidden: int, count: int) -> list[Candidate]:
     """Independent fits, less the failures. The search's best is not among them: it won partly by fitting noise."""
-    fits = [_climbed(search, hidden) for _ in range(count)]
+    fits = _climbed(search, hidden, count)
     errors = np.array([_error(search, [fit]) for fit in fits])
     return [fit for fit, error in zip(fits, errors, strict=True) if error <= 1.4 * np.median(errors)]
 
@@ -49,14 +48,13 @@ def _differs(search: Search, members: list[Candidate], another: Candidate) -> bo
     return bool(np.sqrt(search.rows.mean_square(apart)).mean() > 0.4 * _error(search, members))
 
 
-def _climbed(search: Search, hidden: int) -> Candidate:
-    """A new fit, grown in stages: that finds narrow features which a start at full width misses."""
-    rows, fitted = search.rows, None
-    for width in sorted({max(1, round(share * hidden)) for share in (0.3, 0.6, 1)}):
-        begun = grown(rows, fitted, width - fitted.hidden, search.rng) if fitted else search.fresh(width)
-        (fitted,) = refine(rows, [begun], STEPS, search.tolerance, search.goal.noise_floor)
-    assert fitted
-    return fitted
+def _climbed(search: Search, hidden: int, count: int) -> list[Candidate]:
+    """New fits, grown in stages: that finds narrow features which a start at full width misses."""
+    first, *later = sorted({max(1, round(share * hidden)) for share in (0.3, 0.6, 1)})
+    fits = search.refined([search.fresh(first) for _ in range(count)], STEPS)
+    for width in later:
+        fits = search.refined([grown(search.rows, fit, width - fit.hidden, search.rng) for fit in fits], STEPS)
+    return fits
 
 
 def _error(search: Search, members: list[Candidate]) -> float:

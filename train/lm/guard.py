@@ -8,6 +8,7 @@ from cauchynet.train.lm.engine import posterior_variance
 
 SLACK = 0.01  # half a percent of the target's range
 ROUND_TURN, SHARP_TURN = 0.3, 1.0  # the rise within a gap, over its width times the lesser slope beside it
+LEAST_SPARE_ROWS = 3  # beyond the parameters that they decide, for the posterior to mean anything
 FRACTIONS = np.arange(1, 8) / 8
 
 
@@ -40,6 +41,8 @@ def strays(rows: Rows, candidate: Candidate) -> Floats:
     if not (suspect := (excess(ROUND_TURN) > 0).any(axis=0)).any():
         return knots[:0]
     probes, gap, values = probes[suspect], gap[suspect], values[:, suspect]
+    if rows.y.size - candidate.determined < LEAST_SPARE_ROWS:
+        return np.asarray(probes)
     is_plausible = (_distance(poles, probes) > widths[gap] / 3) | (excess(SHARP_TURN) <= 0).all(axis=0)
     doubt = np.sqrt(posterior_variance(rows, candidate, probes[None]))
     return np.asarray(probes[~(is_plausible & (5 * doubt < abs(excess(ROUND_TURN)) + slack).all(axis=0))])
@@ -66,8 +69,8 @@ def _ceiling(fitted: Floats, widths: Floats, gap: Indices, sharpness: float) -> 
         if len(widths) > 1
         else np.zeros((len(fitted), 3))
     )
-    rise = np.maximum(np.minimum(padded[:, gap], -padded[:, gap + 2]), 0) * widths[gap] * sharpness
-    return np.asarray(np.maximum(fitted[:, gap], fitted[:, gap + 1]) + rise)
+    rise = np.maximum(np.minimum(padded[:, gap], -padded[:, gap + 2]), 0) * widths[gap]
+    return np.asarray(np.maximum(fitted[:, gap], fitted[:, gap + 1]) + sharpness * np.minimum(rise, 1))
 
 
 def _distance(poles: Complexes, points: Floats) -> Floats:

@@ -110,14 +110,17 @@ class Search:
     def fresh(self, hidden: int) -> Candidate:
         return random_start(self.rows, hidden, self.rng)
 
-    def try_out(self, starts: Sequence[Candidate], steps: int | None = None) -> list[Candidate]:
+    def refined(self, starts: Sequence[Candidate], steps: int) -> list[Candidate]:
         # Sharing calls pays only while they cost more than the arithmetic that padding wastes.
-        is_small = self.work(max(candidate.hidden for candidate in starts)) < ROUND_WORK
-        fitted = [
-            candidate
-            for group in ([starts] if is_small else [[candidate] for candidate in starts])
-            for candidate in refine(self.rows, group, steps or self.steps, self.tolerance, self.goal.noise_floor)
+        widths = {candidate.hidden for candidate in starts}
+        is_small = self.work(max(widths)) < ROUND_WORK * (3 if len(widths) == 1 else 1)
+        groups = [starts] if is_small else [[candidate] for candidate in starts]
+        return [
+            fit for group in groups for fit in refine(self.rows, group, steps, self.tolerance, self.goal.noise_floor)
         ]
+
+    def try_out(self, starts: Sequence[Candidate], steps: int | None = None) -> list[Candidate]:
+        fitted = self.refined(starts, steps or self.steps)
         self._record(fitted)
         hopes = {one: self.score(one) + 8 * min(one.gain, 1e3) for one in fitted if one.gain > self.tolerance}
         best = self.score(self.best)
