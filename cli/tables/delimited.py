@@ -27,6 +27,7 @@ MAX_LINE_CHARS = 1 << 24
 _ALIKE_ROWS = 10
 ONE_COLUMN = "\x1f"  # A delimiter that no table contains.
 DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SERIAL_STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) -> ")
 _WHOLE_PAIR = re.compile(r"([-+]?\d+),(\d+)")
 _STUCK_NUMBER = re.compile(r"[,;|][-+]?\d+(\.\d+)?($|[,;|])")
 
@@ -42,7 +43,11 @@ def open_delimited(file: TextIO, options: TableOptions) -> Stream:
         raise CauchyNetError("the file is empty")
     hint = re.fullmatch(r'"?sep=(.)"?\s*', head[0])
     head[0] = "" if hint else head[0]
-    delimiter = options.delimiter or (hint[1] if hint and hint[1].isascii() else _find_delimiter(head, options))
+    is_serial = bool(_SERIAL_STAMP.match(head[len(head) // 2]))
+    bare = [_SERIAL_STAMP.sub("", line) for line in head] if is_serial else head
+    delimiter = options.delimiter or (hint[1] if hint and hint[1].isascii() else _find_delimiter(bare, options))
+    if is_serial:
+        head = [_stamps_as_cells(line, delimiter) for line in head]
     rows = list(_split_each(head, delimiter))
     if delimiter == " ":
         _regroup_names(rows, head)
@@ -50,6 +55,8 @@ def open_delimited(file: TextIO, options: TableOptions) -> Stream:
     # With one column, a blank line is a missing reading, unless the whole file is double-spaced.
     blank_is_row = layout.width == 1 and sum(not row.filled for row in rows) < 0.45 * len(rows)
     chunks = _chunks(first.split("\n", layout.first_line - 1)[-1], file, layout.first_line)
+    if is_serial:
+        chunks = ((_stamps_as_cells(text, delimiter), line, count) for text, line, count in chunks)
     blocks = chain.from_iterable(_split_chunk(*chunk, delimiter, layout, blank_is_row) for chunk in chunks)
     stream = Stream.laid_out(layout, blocks, options)
     stream.delimiter = delimiter
@@ -57,6 +64,18 @@ def open_delimited(file: TextIO, options: TableOptions) -> Stream:
     if delimiter not in (",", ONE_COLUMN):
         stream.notes.insert(0, f"separated by {DELIMITER_NAMES.get(delimiter, repr(delimiter))}")
     return stream
+
+
+def _stamps_as_cells(text: str, delimiter: str) -> str:
+    """The Arduino IDE's serial monitor starts each line with "12:00:00.123 -> ", headers and messages too."""
+
+    def rewrite(line: re.Match[str]) -> str:
+        stamp, rest = line.groups()
+        if any(map(is_value, rest.split(delimiter))):
+            return stamp + delimiter + rest
+        return f"time{delimiter}{rest}" if delimiter in rest.strip() else rest
+
+    return re.sub(f"(?m)^{_SERIAL_STAMP.pattern}(.*)", rewrite, text)
 
 
 def _find_delimiter(head: list[str], options: TableOptions) -> str:

@@ -78,7 +78,7 @@ def test_the_alternatives_get_the_models_logarithmic_scales(report):
     model = Model(columns[:1], RationalCore(np.array([[0.1j]]), np.array([[5j]]), np.zeros(1)), columns[1:])
     ohm = np.geomspace(100, 1e7, 60)
     page = report(model, pd.DataFrame({"ohm": ohm, "lux": 5e6 * ohm**-1.2}))
-    assert "They use the model's logarithmic scales" in page.text
+    assert "they use the model's logarithmic scales" in page.text
     assert float(page.text.partition("straight line 8 ")[2].split()[0]) < 1e-6  # a power law is a line there
     assert "Real part, as drawn" in page.text
     assert "far outside" not in page.pictures[-1]

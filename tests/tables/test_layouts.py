@@ -73,6 +73,9 @@ SAME = {
     "remark in a cell": CLEAN.replace("34.0", "34.0 # twice"),
     "joined files": with_line(CLEAN, "\ufeffemf,temp"),
     "double-spaced": ("emf,temp\nraw,C\n" + lines()).replace("\n", "\r\r\n"),
+    "serial monitor": "12:00:00.000 -> emf,temp\n"
+    + with_line(lines("12:00:0{i}.250 -> {},{}"), "12:00:03.500 -> reset"),
+    "serial monitor with tabs": "12:00:00.000 -> emf\ttemp\n" + lines("12:00:0{i}.250 -> {}\t{}"),
     "power cut": CLEAN + "\0\0\0",
 }
 
