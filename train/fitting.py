@@ -1,5 +1,6 @@
 """``cauchynet.fit``: a table in, a model out."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -44,6 +45,7 @@ def fit(
     ordered: Any = False,
     warp: bool = True,
     validate: bool = True,
+    find_codes: bool = True,
     progress: bool = False,
     recipe: AdamRecipe | Mapping[str, Any] | None = None,
 ) -> Model:
@@ -61,10 +63,13 @@ def fit(
     warp: allow a logarithmic scale for a skewed input or target, where it clearly wins.
     validate: also fit without a fifth of the rows, and put the error on them in ``model.notes["validation"]``.
         The returned model uses all the rows, and is the same either way.
+    find_codes: take a logger's missing-value codes, such as a repeated, far-off -9999, as missing, with a warning.
     progress: show a status line on standard error.
     """
     check_options(hidden, max_error, max_params, method, seed, recipe)
-    reading = read_samples(X, y, sample_weight, relative)
+    reading = read_samples(X, y, sample_weight, relative, find_codes)
+    for name, code in reading.codes:
+        warnings.warn(f"{code:g} in {name} was taken as a missing-value code (find_codes=False keeps it)", stacklevel=2)
     ranks = time_ranks(ordered, len(reading.owner))
     most_units = _most_units(reading.samples, hidden, max_params)
     with _status_line(progress) as show, fitting_context():

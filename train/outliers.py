@@ -82,13 +82,26 @@ def _on_curve(target: _Target, is_rough: bool) -> Indices:
     apart[found < 2, 0] = apart[found >= last - 1, 1] = np.inf
     found = found[3 * apart.min(axis=1, initial=np.inf) > abs(jumps[found]) / target.root[found]]
 
-    # However steep the curve, a row between its neighbours is no gross error, and one at an end must leap from them.
+    return found[_leaps(y, found)]
+
+
+def _leaps(y: Floats, found: Indices) -> Flags:
+    """Whether each found row breaks from the course of the other rows around it, however steep or sharp that is."""
     others = np.delete(np.arange(len(y)), found)
     after = np.searchsorted(others, found)
-    left, right = y[others[np.maximum(after - 1, 0)]], y[others[np.minimum(after, len(others) - 1)]]
-    trend = np.where(after == 0, np.ptp(y[others[:NEAR]]), np.ptp(y[others[-NEAR:]]))
+
+    def beside(distance: int) -> Floats:
+        """The targets so many rows to the left and to the right."""
+        return np.asarray(y[others[np.clip([after - distance, after + distance - 1], 0, len(others) - 1)]])
+
+    near = beside(1)
+    height = y[found] - near.mean(axis=0)
+    is_between = (y[found] - near).prod(axis=0) <= 0
+    is_corner = abs(height) < abs(near - beside(2)).max(axis=0)
+    is_summit = ((near - beside(6)) / height).min(axis=0) > 0.3  # its flanks rise to meet it
     is_end = (after == 0) | (after == len(others))
-    return found[np.where(is_end, abs(y[found] - left) > GROSS * trend, (y[found] - left) * (y[found] - right) > 0)]
+    is_trend = abs(height) < GROSS * abs(near - beside(NEAR)).max(axis=0)
+    return np.asarray(~np.where(is_end, is_trend, is_between | is_corner | is_summit))
 
 
 def _on_surface(target: _Target) -> Indices:
@@ -99,9 +112,9 @@ def _on_surface(target: _Target) -> Indices:
     alike = residuals[_nearest(predicted[None], found)]
     found = found[abs(residuals[found]) > GROSS * np.median(abs(alike), axis=1)]
     # Where the target is most extreme it may well run away, as towards a pole, with no row to bear it out.
-    low, high = np.quantile(predicted, [0.08, 0.92])
+    low, high = np.quantile(predicted, [0.05, 0.95])
     is_runaway = np.where(residuals[found] > 0, predicted[found] >= high, predicted[found] <= low)
-    return found[~is_runaway | (abs(residuals[found]) > 5 * np.ptp(predicted))]
+    return found[~is_runaway | (abs(residuals[found]) > np.ptp(predicted))]
 
 
 def _isolated(target: _Target, jumps: Floats, least: float, is_rough: bool) -> Indices:

@@ -11,6 +11,7 @@ import numpy as np
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.rows import Rows, default_names
 from cauchynet.train.arrays import Flags, Floats, Indices
+from cauchynet.train.codes import codes_by_column
 
 MAX_INPUTS, MAX_TARGETS, MAX_CELLS = 128, 16, 200_000_000
 LEAST_ROWS = 3
@@ -55,14 +56,18 @@ class Reading:
     samples: Samples
     owner: Indices  # for each of the user's rows, the first row identical to it; -1 if it was not used
     incomplete: int
+    codes: list[tuple[str, float]]  # the columns' names, and the numbers in them that were taken as missing
 
 
-def read_samples(X: Any, y: Any, sample_weight: Any = None, relative: bool = False) -> Reading:
+def read_samples(
+    X: Any, y: Any, sample_weight: Any = None, relative: bool = False, find_codes: bool = False
+) -> Reading:
     x, input_names = named_columns(X, "X", "x", MAX_INPUTS)
     y, target_names = named_columns(y, "y", "y", MAX_TARGETS)
     if len(x) != len(y):
         raise CauchyNetError(f"X has {len(x):,} rows but y has {len(y):,}")
     weight = _weights(sample_weight, len(x))
+    codes = _blank_codes([*x.T, *y.T], input_names + target_names) if find_codes else []
     complete = ~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1) | np.isnan(weight))
     used = np.flatnonzero(complete & (weight > 0))
     if len(used) < LEAST_ROWS:
@@ -79,7 +84,7 @@ def read_samples(X: Any, y: Any, sample_weight: Any = None, relative: bool = Fal
     owner = np.full(len(weight), -1)
     owner[order] = order[is_first][np.cumsum(is_first) - 1]
     samples = Samples(x[is_first], y[is_first], summed, order[is_first], input_names, target_names, relative)
-    return Reading(samples, owner, int((~complete).sum()))
+    return Reading(samples, owner, int((~complete).sum()), codes)
 
 
 def named_columns(data: Any, what: str, letter: str, most: int) -> tuple[Floats, list[str]]:
@@ -125,6 +130,15 @@ def _weights(sample_weight: Any, count: int) -> Floats:
     if (weight < 0).any():
         raise CauchyNetError(f"weights cannot be negative, as that of row {np.argmax(weight < 0) + 1:,} is")
     return weight
+
+
+def _blank_codes(columns: list[Floats], names: list[str]) -> list[tuple[str, float]]:
+    """Turn missing-value codes into NaN, in place."""
+    found = []
+    for i, (codes, _) in codes_by_column(dict(enumerate(columns))).items():
+        columns[i][np.isin(columns[i], codes)] = np.nan
+        found += [(names[i], code) for code in codes]
+    return found
 
 
 def _sorted_order(x: Floats, y: Floats) -> Indices:

@@ -22,6 +22,7 @@ MOST_CURVE_UNITS, MOST_SEARCHED_PARAMS = 64, 600
 WARP_COST, WARP_SHARE = 3.0, 0.03  # a warp must gain these nats, and remove this share of the error
 WIDE_SPAN = 2e3  # the ratio within a target from which its small values matter as well as its large ones
 HARMLESS_SHARE = 0.002  # of the rows of a surface: so few, wrongly left out, are not worth a second search
+SCANT_ROWS = 12  # for each input
 EXACT_ROWS = 100  # for each input; enough to decide a surface that has no noise
 
 
@@ -88,13 +89,17 @@ def _solve(plain: View, settings: Settings) -> Solution:
     view, search = best_view([plain, *(warped_views(plain, with_targets=True) if settings.warp else [])], begun)
     search = _on_fewer_rows(search)
     search.finish()
+    # With so few rows, a network's neglect of an input is no sign that the input is idle.
+    is_scant = not search.is_curve and len(search.rows) < SCANT_ROWS * search.rows.inputs
+    if is_scant and (copy := distilled(search)):
+        return Solution(view, search, [copy])
     search, kept = without_idle_inputs(search)
     if len(kept) < len(view.active):
         view = replace(view, active=view.active[kept])
     if search.is_curve:
         search, best = finished_curve(view.rows, search)
         return Solution(view, search, [best])
-    if copy := distilled(search):
+    if not is_scant and (copy := distilled(search)):
         return Solution(view, search, [copy])
     search.narrow_down()
     members = [search.best] if len(view.rows) > POLISHING_ROWS else ensemble(search)

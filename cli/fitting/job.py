@@ -49,7 +49,8 @@ class FitJob:
             options["ordered"] = timeline.values.rank(method="first", na_option="top").to_numpy()
         from cauchynet.train.fitting import fit  # only now, so that a bad table is refused without waiting for torch
 
-        model = fit(x, y, progress=progress, **options)
+        # The reader has dealt with missing-value codes, as the user's options said.
+        model = fit(x, y, find_codes=False, progress=progress, **options)
         return model.replace(inputs=_with_units(model.inputs, table), outputs=_with_units(model.outputs, table))
 
 

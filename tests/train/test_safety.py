@@ -68,6 +68,29 @@ def test_pure_noise_gives_a_constant():
     assert [fitted(rng.uniform(size=shape), rng.normal(size=shape[0])).hidden for shape in shapes] == [0] * len(shapes)
 
 
+def test_a_short_noisy_wave_is_not_flattened_by_the_guard():
+    for seed in range(4):
+        x = np.random.default_rng(seed).uniform(size=20)
+        y = np.sin(11 * x) + noise(20, 0.15, seed)
+        assert fitted(x, y).notes["fitted"]["rmse"][0] < 0.4 * y.std()
+
+
+def test_the_top_of_a_resonance_is_no_outlier():
+    x = np.linspace(0, 1, 300)
+    y = -10 * np.log10(1 + ((x - 0.4) / 0.002) ** 2) + noise(300, 0.2)
+    assert fitted(x, y).notes["outliers"] == []
+
+
+def test_a_missing_value_code_is_not_fitted():
+    x = np.linspace(0, 1, 60)
+    y = wave(x)
+    x[[10, 11, 40]] = -9999
+    with pytest.warns(UserWarning, match="-9999 in x0"):
+        model = fitted(x, y)
+    assert model.notes["incomplete_rows"] == 3
+    assert worst_error(model, wave) < 1e-5
+
+
 def test_an_input_over_six_decades_is_warped_unless_forbidden():
     def function(x):
         return np.log(x) + np.sin(np.log(x))

@@ -7,12 +7,12 @@ import numpy as np
 from cauchynet.train.lm.candidate import Candidate, Rows
 from cauchynet.train.lm.distillation import distilled
 from cauchynet.train.lm.guard import SLACK, inside_gaps, strays, with_guides
-from cauchynet.train.lm.search import NEARLY_EXACT, Search
+from cauchynet.train.lm.search import MANY_ROWS, NEARLY_EXACT, Search
 from cauchynet.train.lm.thinning import polished
 
 FEW_ROWS = 7  # too few to tell noise from shape
 MOST_MISS, TRUSTED_ERROR = 0.05, 0.004  # with so few rows, on the scale where the target spans 2
-LEAST_ROWS_FOR_LOCAL_NOISE, NOISY = 60, 8.0  # a stretch is noisy at this multiple of the usual variance
+NOISY = 8.0  # a stretch is noisy at this multiple of the usual variance
 MOST_REPAIRS = 4
 
 
@@ -54,11 +54,13 @@ def guarded(rows: Rows, search: Search, best: Candidate) -> Candidate:
     knots = np.unique(rows.z[0])
     fitted, guided = best.predict(knots[None]), search.rows
     for repair in range(MOST_REPAIRS):
-        gaps = np.unique(np.searchsorted(knots, places) - 1)
+        # On a short table, a curve held in one gap tends to break out in the next.
+        is_everywhere = repair > 0 and len(knots) < MANY_ROWS
+        gaps = np.arange(len(knots) - 1) if is_everywhere else np.unique(np.searchsorted(knots, places) - 1)
         # Far below the slack, a closer fit at the rows would only be bought with ringing between them.
         noise = np.maximum(best.noise, min((SLACK / 10) ** 2, 1e6 * search.goal.noise_floor))
         weight = np.minimum(noise / SLACK**2 * 4**repair, 1)
-        guided = with_guides(guided, knots, fitted, np.r_[inside_gaps(knots, gaps, 3 + 2 * repair), places], weight)
+        guided = with_guides(guided, knots, fitted, np.r_[inside_gaps(knots, gaps, 3 + repair), places], weight)
         goal = replace(search.goal, widest=max(search.goal.widest, best.hidden), noise_floor=float(noise.min()) / 4)
         again = Search(guided, replace(goal, is_met=lambda _: False), search.rng)
         again.begin()
@@ -68,13 +70,19 @@ def guarded(rows: Rows, search: Search, best: Candidate) -> Candidate:
         if not len(places := strays(rows, best := again.best)):
             return best
     ranked = sorted(search.frontier.values(), key=search.score, reverse=True)
-    return next(one for one in ranked if not len(strays(rows, one)))  # the constant never strays
+    safe = next(one for one in ranked if not len(strays(rows, one)))  # the constant never strays
+    # What is left after so much guiding is small, so only a rival that fits nearly as well may take its place.
+    return safe if _misfit(rows, safe) < 2 * _misfit(rows, best) else best
+
+
+def _misfit(rows: Rows, candidate: Candidate) -> float:
+    return float(rows.mean_square(rows.y - candidate.predict(rows.z)).sum()) + SLACK**2
 
 
 def _with_local_noise(search: Search) -> Search:
     """Search again with less weight on any stretch that is far noisier than the rest, where units would chase it."""
     rows, best = search.rows, search.best
-    if len(rows) < LEAST_ROWS_FOR_LOCAL_NOISE or not best.hidden or best.noise.min() < NEARLY_EXACT / 10:
+    if len(rows) < MANY_ROWS or not best.hidden or best.noise.min() < NEARLY_EXACT / 10:
         return search
     order, window = rows.z[0].argsort(), np.hanning(max(41, len(rows) // 8))
     squares = (search.left_out(best) ** 2 * rows.weight)[:, order]

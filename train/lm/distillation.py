@@ -31,8 +31,8 @@ def distilled(search: Search) -> Candidate | None:
     if (network.noise < 1e-9).all() and network.determined < 0.7 * rows.y.size:  # exact, and not for lack of rows
         return None
     processes = [fit_process(rows.z, y, weight) for y, weight in zip(rows.y, rows.weight, strict=True)]
-    # The process has tuned its mean and a rate for each input without paying for them.
-    evidence = sum(process.evidence - 3 - rows.inputs / 2 for process in processes)
+    # The process has tuned its mean, size and shape, and a rate for each input, without paying for them.
+    evidence = sum(process.evidence - 4 - rows.inputs / 2 for process in processes)
     lead = (evidence - network.evidence) / rows.y.size
     share = min(1, 0.5 + lead * (3 if lead > 0 else 0.6)) if network.hidden else 1
     if share < LEAST_SHARE or evidence < search.score(search.frontier[0]):

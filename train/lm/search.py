@@ -16,12 +16,13 @@ from cauchynet.train.lm.moves import grown, weakest_first
 
 CONSTANT_ADVANTAGE = 3.0  # nats by which any shape must beat "there is none"
 UNIT_COST = 1.0  # nats, for the many places that a search has tried for each unit
+SPIKE_COST = 8.0  # nats, for a unit that spans only a row or two; real noise has heavier tails than a Gaussian
 NEARLY_EXACT = 1e-3**2  # a noise variance so low that what is left may well be shape
 MOST_ROUNDS = 14
 CURVE_STEPS, SURFACE_STEPS = 15, 21
 ROUND_WORK = 4e6  # multiply-adds for each step of a round; they decide how many variations it tries
 MOST_FRESH_UNITS = 9  # wider fits do better by growing
-LEAST_GRID_ROWS = 60
+MANY_ROWS = 60  # on a curve: enough for many cycles, and for a spike to be narrower than any real feature
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Search:
         self.is_curve = rows.inputs == 1
         self.steps = CURVE_STEPS if self.is_curve else SURFACE_STEPS
         self.tolerance = max(0.2, 4e-4 * rows.y.size)  # nats that are not worth more steps
+        self._knots = np.unique(rows.z) if self.is_curve else np.zeros(0)
         self.frontier = {0: constant(rows)}
         self._running: list[Candidate] = []  # those that may yet overtake the best
         self._left_out: dict[Candidate, Floats] = {}
@@ -57,7 +59,7 @@ class Search:
         if not candidate.hidden:
             return candidate.evidence + CONSTANT_ADVANTAGE
         price = self.goal.error_share * self.rows.y.size * math.log2(1 + candidate.hidden)
-        price += 0 if candidate.is_frozen else UNIT_COST * candidate.hidden
+        price += 0 if candidate.is_frozen else UNIT_COST * candidate.hidden + SPIKE_COST * self._spikes(candidate)
         # Leaving rows out is blind to pure noise, and to a fit with more than a parameter for every other row.
         is_blind = candidate.evidence < self.score(self.frontier[0]) or 2 * candidate.determined > self.rows.y.size
         if self.is_curve or is_blind or candidate.noise.max() < NEARLY_EXACT:
@@ -82,7 +84,7 @@ class Search:
 
     def finish(self) -> None:
         """Go on until a round gains little: two in a row, while something hints that there is more to find."""
-        stalls, has_tried_grids = 0, len(self.rows) < LEAST_GRID_ROWS
+        stalls, has_tried_grids = 0, len(self.rows) < MANY_ROWS
         for _ in range(MOST_ROUNDS):
             if self.is_done(before := self.best):
                 return
@@ -146,6 +148,14 @@ class Search:
             rival = self.frontier.get(candidate.hidden)
             if self.score(candidate) > (-math.inf if rival is None else self.score(rival)):
                 self.frontier[candidate.hidden] = candidate
+
+    def _spikes(self, candidate: Candidate) -> float:
+        """How many units of a noisy curve are spikes: each counts fully at two rows wide, and not at all from six."""
+        if len(self._knots) < MANY_ROWS or candidate.noise.max() < NEARLY_EXACT:
+            return 0.0
+        poles = -1 / (candidate.w[:, 0] + 1e-30)
+        ends = np.interp(poles.real + np.outer([-1, 1], abs(poles.imag)), self._knots, np.arange(len(self._knots)))
+        return float(((6 - (ends[1] - ends[0])) / 4).clip(0, 1) @ (abs(poles.real) < 1))
 
     def _try_grids(self) -> None:
         # Free units can swap places, so their evidence counts only one of hidden! equal optima.
