@@ -69,13 +69,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("cache", type=Path, help="the .npz file to write")
     parser.add_argument("--only", metavar="SERIES", help="one series, such as transport_nyc_taxi")
-    args = parser.parse_args()
     peers = {"MSTL": lambda series, seasons: [decomposed(holed, seasons) for holed in series], "LightGBM": boosted}
+    parser.add_argument("--peers", nargs="+", choices=peers, default=list(peers))
+    args = parser.parse_args()
     results = {}
     for case in (case for case in cases(args.data) if args.only in (None, case.name)):
-        for name, peer in peers.items():
+        for name in args.peers:
             start = time.process_time()
-            fills = [fill for draw in case.draws for fill in peer(draw, case.seasons)]
+            fills = [fill for draw in case.draws for fill in peers[name](draw, case.seasons)]
             results[f"{case.name} {name} seconds"] = (time.process_time() - start) / len(case.draws)
             results[f"{case.name} {name}"] = np.concatenate(fills)
     np.savez(args.cache, **results)

@@ -47,13 +47,15 @@ PEERS = {
         engine="pyarrow", write='import pyarrow.csv; pyarrow.csv.write_csv(pyarrow.table(frame), "peer.csv")'
     ),
 }
+# pip compiles the peers' bytecode when it installs them; a checkout gets its own only if it may be written.
+ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 OURS = ["-m", "cauchynet", "predict", "model.npz", "data.csv", "-o", "ours.csv"]
 
 
 def measure(arguments: Sequence[str], folder: Path) -> tuple[float, int]:
     """Wall seconds and peak memory in MiB of one Python process."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=ENVIRONMENT, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: python {' '.join(arguments)}")

@@ -17,8 +17,8 @@ from cauchynet.train.series.gaps.pools import Pool, alike
 FEWEST_KNOWN = 3
 STRAIGHT_LINE, GAP_EDGES = "straight line", "gap edges"
 _MOST_TRIALS = 600
-_POOL_TRIALS = 60  # and a few more for each series
-_SERIES_TRIALS = 4
+_POOL_TRIALS = 40  # and a few more for each series
+_SERIES_TRIALS = 3
 _PRIOR_TRIALS = 8  # how many of a series' own trials the pool's mean error is worth
 _LONGEST_REACH = 24
 
@@ -97,7 +97,7 @@ class _Filler:
         typical = np.average(gaps.lengths, weights=gaps.lengths)
         reach = int(np.clip(8 + typical, 10, _LONGEST_REACH))
         alone = 3 * len(pool.steps.known) / count / typical  # enough to hide each value three times
-        wanted = max(alone, _POOL_TRIALS) + _SERIES_TRIALS * (count - 1) if count > 1 else alone
+        wanted = max(alone / 2, _POOL_TRIALS) + _SERIES_TRIALS * count if count > 1 else alone
         trials = trial_holes(gaps, pool.steps, reach, int(np.clip(wanted, 24, _MOST_TRIALS)), self._rng)
         experts = Experts(pool, self._seasons, int(gaps.lengths.max()))
         tried = pool.owners[trials.start]

@@ -10,7 +10,7 @@ from cauchynet.train.series.gaps.others import Others
 from cauchynet.train.series.grid import Grid
 from cauchynet.train.series.seasons import calendar_periods, find_seasons
 
-_POOR_SHARE = 0.4  # of a straight line's error
+_POOR_SHARE = 0.5  # of a straight line's error
 
 
 def fill_grid(
