@@ -29,7 +29,7 @@ from tests.support.models import random_model, random_rows
 
 LISTED = [(8, 1), (128, 1), (32, 4), (32, 8), (64, 16)]
 UNLISTED = [(3, 1), (21, 1), (6, 2), (13, 3), (50, 6), (200, 11), (12, 40)]
-PEER_BATCH = 1000  # a peer takes a million rows in pieces, which is faster for it than one call
+PEER_BATCH = 4000  # a peer takes a million rows in pieces, so that its temporaries stay in the cache
 Calls = dict[str, Callable[[], object]]
 
 
@@ -79,7 +79,7 @@ def contenders(model: Model, rows: int) -> Calls:
     ours, pieces = x[0] if rows == 1 else x, np.split(x, rows // step)
     calls: Calls = {"cauchynet": lambda: model.predict(ours)}
     for name, run in peers.items():
-        calls[name] = (lambda run=run: run(x)) if step == rows else (lambda run=run: np.vstack([*map(run, pieces)]))
+        calls[name] = (lambda run=run: run(x)) if step == rows else (lambda run=run: np.concatenate([*map(run, pieces)]))
     return calls
 
 
@@ -87,7 +87,7 @@ def compare(shapes: list[tuple[int, int]], sizes: list[int]) -> None:
     table, ratios = [], {rows: [] for rows in sizes}
     for rows in sizes:
         for shape in shapes:
-            times = best_times(contenders(random_model(*shape, threads=1), rows), rounds=7 if rows <= 4096 else 1)
+            times = best_times(contenders(random_model(*shape, threads=1), rows), rounds=7 if rows <= 4096 else 2)
             ratios[rows].append(min(times["onnxruntime"], times["LiteRT"]) / times["cauchynet"])
             table.append([rows, shape, *(1e6 * each for each in times.values()), f"{ratios[rows][-1]:.1f}x"])
     print(markdown_table(["rows", "(h, m)", *(f"{name}, µs" for name in times), "lead"], table), end="\n\n")
