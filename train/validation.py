@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model
-from cauchynet.train.arrays import Flags, Indices
-from cauchynet.train.baselines import baselines
+from cauchynet.train.arrays import Flags, Floats, Indices
+from cauchynet.train.baselines import Baseline, baselines
 from cauchynet.train.samples import Samples
+from cauchynet.train.views import scaled, unscaled
 
 LEAST_ROWS, ONE_IN, MOST_HELD = 8, 5, 20_000
 
@@ -23,7 +24,7 @@ def validation_notes(
     model = fit(training)
     smallest = abs(training.y).min(axis=0)
     weight = training.weight[:, None] * ((smallest / training.y) ** 2 if samples.relative else np.ones_like(training.y))
-    rivals = baselines(training.x, training.y, model.n_bytes, weight)
+    rivals = baselines(training.x, training.y, model.n_bytes, weight) + _warped_baselines(model, training)
     return {
         "rows": len(test),
         "ordered": ranks is not None,
@@ -32,6 +33,23 @@ def validation_notes(
         **test.scores(model.evaluate(test.x)),
         "baselines": [{"name": b.name, "bytes": b.n_bytes, **test.scores(b.predict(test.x))} for b in rivals],
     }
+
+
+def _warped_baselines(model: Model, training: Samples) -> list[Baseline]:
+    """If the model has a warp, its rivals get it too: a power law is a straight line in the logarithms."""
+    if all(column.origin is None for column in (*model.inputs, *model.outputs)):
+        return []
+    low, high = training.x.min(axis=0), training.x.max(axis=0)
+
+    def warped(rival: Baseline) -> Baseline:
+        def predict(x: Floats) -> Floats:
+            return unscaled(model.outputs, rival.predict(scaled(model.inputs, x.clip(low, high))).clip(-3, 3))
+
+        return Baseline(f"{rival.name} on the log scale", rival.n_bytes, predict)
+
+    z, t = scaled(model.inputs, training.x), scaled(model.outputs, training.y)
+    weight = np.broadcast_to(training.weight[:, None], t.shape)
+    return [warped(rival) for rival in baselines(z, t, model.n_bytes, weight)]
 
 
 def held_out(samples: Samples, ranks: Indices | None, seed: int) -> Flags:

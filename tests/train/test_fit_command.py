@@ -30,6 +30,12 @@ def test_it_says_when_a_line_wins(cli):
     assert "The straight line wins" in cli("fit", "data.csv").out
 
 
+def test_the_rivals_of_a_warped_model_get_its_warp(cli):
+    x = np.logspace(0, 5, 200)
+    write(lux=x, volts=np.log(x) + noise(200, 0.05))
+    assert "The straight line on the log scale wins" in cli("fit", "data.csv").out
+
+
 def test_it_does_not_say_so_when_none_does(cli):
     write(volts=X, temp=1 / (1 + 200 * (X - 0.4) ** 2))
     assert "wins" not in cli("fit", "data.csv").out
