@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cauchynet.export.check import DEFAULT_SHARE, Checked
+from cauchynet.export.request import is_mostly_offset
 from cauchynet.runtime import CauchyNetError
 from cauchynet.runtime.forecaster import Forecaster
 from cauchynet.runtime.ops import Array
@@ -32,7 +33,7 @@ def probe_count(forecaster: Forecaster) -> int:
 
 
 def probe_series(forecaster: Forecaster, count: int, length: int) -> Array:
-    """[count, length], exact in float32 and within the trained range: mixtures of seasons, trend, drift and noise."""
+    """[count, length], exact in float32 and within the trained range: seasons, trend, drift, noise and breaks."""
     column, rng, time = forecaster.column, np.random.default_rng(0), np.arange(length)
     if not 1 / _LARGEST**0.5 < (max(abs(column.low), abs(column.high)) or 1) < _LARGEST:
         raise CauchyNetError("this forecaster's readings are beyond float32: change their unit and train again")
@@ -40,6 +41,9 @@ def probe_series(forecaster: Forecaster, count: int, length: int) -> Array:
     noise = rng.normal(size=(2, count, length))
     parts += [rng.normal(size=(count, 1)) * time / length, noise[0].cumsum(axis=1) / length**0.5, noise[1] / 4]
     mixed = np.sum([part * 10 ** rng.uniform(-1.5, 0, (count, 1)) for part in parts], axis=0)
+    since = time - length + (length ** rng.uniform(size=(count, 1))).astype(int)
+    mixed[1::5] += (rng.normal(size=(count, 1)) * (since >= 0))[1::5]
+    mixed[2::5] += (rng.normal(size=(count, 1)) * (since == 0))[2::5]
     unit = (mixed - mixed.min(axis=1, keepdims=True)) / np.ptp(mixed, axis=1, keepdims=True)
     low, high = np.sort(rng.uniform(column.low, column.high, (2, count, 1)), axis=0)
     low[::4] = column.low
@@ -56,8 +60,9 @@ def compare(forecaster: Forecaster, actual: Array, expected: Array, limit: float
     checked = Checked(expected.shape[1], ("forecast", "intervals"), deviation, np.full(2, allowed + 1e-25), 0.0, False)
     if not checked.passed:
         accept = f"--max-error {deviation.max() * 1.006:.3g} accepts it; " if np.isfinite(deviation).all() else ""
+        shift = "--subtract-offset keeps the digits that the offset now takes; " if is_mostly_offset(column) else ""
         raise CauchyNetError(
             f"the export differs from the float64 forecaster by {deviation.max():.3g}, which is past the limit of "
-            f"{allowed:.3g}. Nothing was written: {accept}--to npz runs it in float64"
+            f"{allowed:.3g}. Nothing was written: {shift}{accept}--to npz runs it in float64"
         )
     return checked

@@ -12,7 +12,7 @@ import numpy as np
 
 from .columns import Column
 from .errors import CauchyNetError
-from .history import Conditioning, from_first_reading
+from .history import Conditioning, before_gap, from_first_reading
 from .lags import Inputs, Lags, LagTables
 from .model import Model
 from .ops import Array, NumpyOps, Ops, Value
@@ -42,7 +42,7 @@ class Forecaster:
     """With the terms and gates of `lags`, on the readings' roots:
 
         forecast(step) = newest + sum_j term_j * (weight_j(step) + network_j(gates))
-        bounds(step) = forecast(step) -+ scale * margin(step)
+        bounds(step) = forecast(step) -+ noise * margin(step)
 
     `weights` [knots, terms] and `margins` [knots, 2] hold at the steps `knots`, and are linear in sqrt(step) between
     them. Past the last knot the weights stay and the margins grow as sqrt(step). No term depends on the level or the
@@ -107,40 +107,54 @@ class Forecaster:
         return Prediction(*table)
 
     def _after(self, histories: list[Array]) -> Prediction:
-        histories = [self.conditioning.trimmed(readings, self.window) for readings in histories]
-        known = np.array([np.flatnonzero(~np.isnan(readings))[-1] + 1 for readings in histories])
-        lengths = np.array([len(readings) for readings in histories])
-        now, before = np.stack(
-            [
-                self.conditioning.windows(self.conditioning.filled(readings), counts, self.window)
-                for readings, counts in zip(histories, np.c_[lengths, known], strict=True)
-            ],
-            axis=1,
-        )
-        return self.from_windows(now, before, known, lengths - known)
+        conditioning, parts = self.conditioning, []
+        for readings in histories:
+            missed = int(np.isnan(readings[::-1]).argmin())
+            since_gap = len(readings) - before_gap(readings, self.lags.recent)
+            values = conditioning.filled(conditioning.trimmed(readings, self.window + since_gap - missed))
+            counts = len(values) - np.array([0, since_gap])
+            parts.append((conditioning.windows(values, counts, self.window), counts, missed))
+        windows, counts, missed_steps = map(np.array, zip(*parts, strict=True))
+        least = self.noise(windows[:, 1], counts[:, 1]) if (counts[:, 1] < counts[:, 0]).any() else 0.0
+        return self.from_windows(windows[:, 0], counts[:, 0], missed_steps[:, None], least)
 
-    def from_windows(self, now: Array, before: Array, known: Array, missed: Array) -> Prediction:
-        """From conditioned windows [n, window] that end in `missed` stand-ins after `known` readings.
+    def from_windows(self, windows: Array, counts: Array, missed: Value = 0, least_noise: Value = 0.0) -> Prediction:
+        """From conditioned windows [n, window] after `counts` steps, of which the last `missed` had no reading.
 
-        Stand-ins hide the noise, so the intervals are as if forecast from the window `before` them.
+        Stand-ins hide the noise, so in a gap and for a while after it `least_noise` is that from before it.
         """
-        inputs = self._tables.trace(_OPS, now)
-        scale, spread = (self._tables.trace(_OPS, before) if missed.any() else inputs)[-2:]
-        scale = scale + spread * (known[:, None] < self.settling)
-        margins = self.margins_at(self._tables.steps + missed[:, None]) if missed.any() else self._margins
-        return self._prediction(_OPS, now, inputs, [scale * margins[..., i] for i in range(len(LEVELS))])
+        inputs = self._inputs(_OPS, windows)
+        noise = np.maximum(self._settled_noise(inputs, counts), least_noise)
+        margins = self.margins_at(self._tables.steps + missed) if np.any(missed) else self._margins
+        return self._prediction(_OPS, windows, inputs, [noise * margins[..., i] for i in range(len(LEVELS))])
+
+    def noise(self, windows: Array, counts: Array) -> Array:
+        """[n, 1]: the unit of the margins."""
+        return self._settled_noise(self._inputs(_OPS, windows), counts)
+
+    def _settled_noise(self, inputs: Inputs, counts: Array) -> Array:
+        return np.asarray(inputs.noise + inputs.spread * (counts[:, None] < self.settling))
 
     def trace(self, ops: Ops, x: Value) -> Prediction:
         """The whole arithmetic, from full windows of raw readings [n, window]. NaN or infinity in one gives NaN."""
         window = self.conditioning.root(ops, x)
-        inputs = self._tables.trace(ops, window)
-        parts = self._prediction(ops, window, inputs, [inputs.scale * ops.const(row) for row in self._margins.T])
+        inputs = self._inputs(ops, window)
+        parts = self._prediction(ops, window, inputs, [inputs.noise * ops.const(row) for row in self._margins.T])
         spoiled = inputs.spread * 0.0
         return Prediction(*(part + spoiled for part in parts))
 
+    def _inputs(self, ops: Ops, window: Value) -> Inputs:
+        """Measured from the newest reading, so that a large offset costs no digits: `newest` is 0 unless mended."""
+        return self._tables.trace(ops, self.conditioning.mend(ops, window - ops.take(window, [self.window - 1])))
+
     def _prediction(self, ops: Ops, window: Value, inputs: Inputs, widths: list[Value]) -> Prediction:
-        centre = inputs.newest + self.change(ops, inputs.terms, inputs.gates, self._weights)
-        parts = [centre, *(bound for width in widths for bound in (centre - width, centre + width))]
+        change = self.change(ops, inputs.terms, inputs.gates, self._weights)
+        centre = inputs.newest + change
+        # A newest reading that was moved back may yet be true, so the intervals reach that far.
+        low, high = ops.minimum(centre, change), ops.maximum(centre, change)
+        changes = [centre, *(bound for width in widths for bound in (low - width, high + width))]
+        newest = ops.take(window, [self.window - 1])
+        parts = [newest + one for one in changes]
         if self.conditioning.nonnegative:
             floor = ops.maximum(ops.max(-window), 0.0) * -FLOOR_RELEASE + 0.0
             parts = [ops.maximum(part, floor) for part in parts]
@@ -238,6 +252,7 @@ class Forecaster:
             "lags": dataclasses.asdict(self.lags),
             "roots": self.conditioning.roots,
             "nonnegative": self.conditioning.nonnegative,
+            "breaks": self.conditioning.breaks,
         }
         arrays = {"knots": self.knots, "weights": self.weights, "margins": self.margins}
         return Record(self.kind, meta, arrays).nested("network", self.network.to_record())
@@ -249,7 +264,9 @@ class Forecaster:
             column=Column(**meta["column"]),
             horizon=int(meta["horizon"]),
             lags=lags,
-            conditioning=Conditioning(lags.seasons, int(meta["roots"]), bool(meta["nonnegative"])),
+            conditioning=Conditioning(
+                lags.seasons, int(meta["roots"]), bool(meta["nonnegative"]), bool(meta["breaks"])
+            ),
             knots=arrays["knots"],
             weights=arrays["weights"],
             margins=arrays["margins"],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .breaks import break_period, mended
 from .errors import CauchyNetError
 from .lags import TINY
 from .ops import Array, NumpyOps, Ops, Value
@@ -20,11 +21,13 @@ class Conditioning:
 
     Roots even out swings that grow with the level, as a logarithm would, but take zeros and need no unit.
     With `nonnegative`, nothing is forecast below zero unless the window holds a negative reading.
+    With `breaks`, a lone jump or spike is taken out of the window.
     """
 
     seasons: tuple[int, ...]
     roots: int = 0
     nonnegative: bool = False
+    breaks: bool = False
 
     def __post_init__(self) -> None:
         if self.roots not in range(MAX_ROOTS + 1):
@@ -39,6 +42,13 @@ class Conditioning:
         for _ in range(self.roots):
             x = x * ops.abs(x)
         return x
+
+    def mend(self, ops: Ops, windows: Value) -> Value:
+        period = self.break_period(windows.shape[-1])
+        return mended(ops, windows, period) if period else windows
+
+    def break_period(self, length: int) -> int:
+        return break_period(self.seasons, length) if self.breaks else 0
 
     def period(self, count: int) -> int:
         """The longest season of at most `count` readings, or 1."""
@@ -84,3 +94,11 @@ def from_first_reading(readings: Array) -> Array:
     """The readings from the first known one on, with NaN for infinities. Empty if none is known."""
     known = np.isfinite(readings)
     return np.where(known, readings, np.nan)[known.argmax() :] if known.any() else readings[:0]
+
+
+def before_gap(readings: Array, recent: int) -> int:
+    """The count of readings before the latest gap; or all, once as many have followed as it missed, or `recent`."""
+    edges = np.flatnonzero(np.diff(np.isnan(readings), append=False))[-2:] + 1
+    return int(
+        edges[0] if len(edges) and len(readings) - edges[1] < min(edges[1] - edges[0], recent) else len(readings)
+    )

@@ -60,6 +60,7 @@ class Inputs(NamedTuple):
     gates: Value  # [n, steps, gates]
     newest: Value  # [n, 1]
     scale: Value  # [n, 1]: the size of the profiles' recent misses
+    noise: Value  # [n, 1]: the intervals' unit, from a fast, a recent and a slow measure of the misses
     spread: Value  # [n, 1]: the window's mean distance from its newest reading
 
 
@@ -101,6 +102,10 @@ class Lags:
     @property
     def seasons(self) -> tuple[int, ...]:
         return tuple(sorted({profile.season for profile in self.profiles} - {1}))
+
+    @property
+    def longest(self) -> int:
+        return max(self.seasons, default=1)
 
     @property
     def n_terms(self) -> int:
@@ -187,8 +192,11 @@ class LagTables:
         scale = float(len(sizes)) / ops.sum(1.0 / (ops.concat(sizes) + (spread * SPREAD_SHARE + TINY)))
         later = np.arange(1, lags.recent)
         changes = (ops.take(misses, later) - ops.take(misses, later - 1), recent - ops.take(y, self.before_recent))
-        all_sizes = ops.concat([*sizes, *(_mean_size(ops, change) for change in changes)])
-        return Inputs(terms, self._gates(ops, terms, all_sizes, scale), newest, scale, spread)
+        roughness = [_mean_size(ops, change) for change in changes]
+        earlier = np.arange(lags.window - lags.longest)
+        slow = _mean_size(ops, ops.take(y, earlier + lags.longest) - ops.take(y, earlier))
+        gates = self._gates(ops, terms, ops.concat([*sizes, *roughness]), scale)
+        return Inputs(terms, gates, newest, scale, (roughness[0] + scale + slow) * (1 / 3), spread)
 
     def _gates(self, ops: Ops, terms: Value, sizes: Value, scale: Value) -> Value:
         ratios = ops.reshape((sizes - scale) / (sizes + scale), 1, sizes.shape[-1])

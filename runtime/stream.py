@@ -25,17 +25,20 @@ class Stream:
         self.missed = 0  # of the latest steps in a row
         # Twice the window, so that the readings lie in order and move only once in a window's time.
         self._values, self._end = np.zeros(2 * forecaster.window), 0
-        self._before_gap = np.zeros((1, forecaster.window))
+        self._before_gap = np.zeros((1, forecaster.window)), np.array([0])
+        self._wary = 0  # for this many more readings, the noise is at least that before the latest gap
 
     def push(self, reading: float | None) -> None:
         """Add the next step's reading. None, NaN or infinity is a missed one."""
         conditioning, window = self.forecaster.conditioning, self.forecaster.window
         if reading is not None and math.isfinite(reading):
             value, self.missed = conditioning.root(_OPS, float(reading)), 0
+            self._wary = max(self._wary - 1, 0)
         elif self.count:
             if not self.missed:
-                self._before_gap = self._window()
+                self._before_gap = self._window(), np.array([self.count])
             value, self.missed = conditioning.stand_in(self._values[: self._end]), self.missed + 1
+            self._wary = min(self.missed, self.forecaster.lags.recent)
         else:
             return
         if self._end == len(self._values):
@@ -62,8 +65,8 @@ class Stream:
         """`predict`, with the 80% and 95% intervals."""
         if steps is not None and not 1 <= steps <= self.forecaster.horizon:
             raise CauchyNetError(f"this forecaster gives 1 to {self.forecaster.horizon} steps, not {steps}")
-        known, missed = np.array([[self.count - self.missed], [self.missed]])
-        table = self.forecaster.from_windows(self._window(), self._before_gap, known, missed)
+        least = self.forecaster.noise(*self._before_gap) if self._wary else 0.0
+        table = self.forecaster.from_windows(self._window(), np.array([self.count]), self.missed, least)
         return type(table)(*(part[0, :steps] for part in table))
 
     def _window(self) -> Array:

@@ -16,8 +16,9 @@ from cauchynet.export.c.sources import generate
 from cauchynet.export.c.text import MAX_LABEL
 from cauchynet.export.check import Checked
 from cauchynet.export.forecast_check import check_forecaster, compare, probe_count, probe_series
-from cauchynet.export.request import ExportOptions
+from cauchynet.export.request import ExportOptions, is_mostly_offset
 from cauchynet.runtime import CauchyNetError
+from cauchynet.runtime.breaks import BREAK_RATIO
 from cauchynet.runtime.forecaster import Forecaster, Prediction
 from cauchynet.runtime.history import CARRY
 from cauchynet.runtime.lags import GATE_WIDTH, SPREAD_SHARE, TINY
@@ -69,7 +70,7 @@ def replay_source(name: str, length: int) -> str:
 
 
 def _state_bytes(forecaster: Forecaster) -> int:
-    return 4 * forecaster.window + 16
+    return 4 * forecaster.window + 20
 
 
 def _files(forecaster: Forecaster, name: str, allowed: float, report: list[str]) -> dict[str, str]:
@@ -83,9 +84,11 @@ def _files(forecaster: Forecaster, name: str, allowed: float, report: list[str])
             "knots", "The square roots of the steps at which the weights and margins hold.", np.sqrt(forecaster.knots)
         ),
         Table("weights", "The terms' weights at each knot.", forecaster.weights),
-        Table("margins", "The half-widths of the 80% and 95% intervals at each knot, in scales.", forecaster.margins),
+        Table("margins", "The half-widths of the 80% and 95% intervals at each knot, per noise.", forecaster.margins),
     ]
     constants: dict[str, Any] = {"tiny": TINY, "spread_share": SPREAD_SHARE, "gate_width": GATE_WIDTH, "carry": CARRY}
+    shifted = is_mostly_offset(forecaster.column) and not forecaster.conditioning.nonnegative
+    constants |= {"break_ratio": BREAK_RATIO, "offset": forecaster.column.offset if shifted else 0.0}
     first_trend, test = lags.n_terms - len(lags.trends), _self_test(forecaster, allowed)
     return {
         f"{name}.h": fill("forecaster.h.j2", description=description, flags=Flag, state_bytes=_state_bytes(forecaster)),

@@ -74,6 +74,32 @@ def test_intervals_cover_what_they_claim():
     assert (np.diff([lower_95, lower_80, forecast, upper_80, upper_95], axis=0) > 0).all()
 
 
+@pytest.mark.parametrize("wave", [10, 0], ids=["seasonal", "flat"])
+@pytest.mark.parametrize("ago", [2, 6, 30, 100])
+@pytest.mark.parametrize("jump", [100, -100])
+def test_after_a_jump_in_level_it_goes_on_from_the_new_level(wave, ago, jump):
+    expected = (50 + wave * WAVE + jump * (len(TIME) - 1000 - ago <= TIME))[:524]
+    assert np.abs(ahead((expected + NOISE[:524])[:500], 24).forecast[0] - expected[500:]).max() < 3
+
+
+@pytest.mark.parametrize("wave", [10, 0], ids=["seasonal", "flat"])
+@pytest.mark.parametrize("ago", [1, 2, 12])
+@pytest.mark.parametrize("glitch", [999, 0])
+def test_a_lone_spike_is_not_repeated(wave, ago, glitch):
+    expected = 50 + wave * WAVE[:524]
+    series = (expected + NOISE[:524])[:500]
+    series[-ago] = glitch
+    prediction = ahead(series, 24)
+    assert np.abs(prediction.forecast[0] - expected[500:]).max() < 3
+    if ago == 1:  # it may be the start of a new level
+        assert prediction.lower_95.min() - 1 < glitch < 1.05 * prediction.upper_95.max()
+
+
+def test_a_peak_that_comes_every_season_is_repeated():
+    expected = 50.0 + 100 * (TIME[:72] % 12 == 11)
+    assert ahead((expected + NOISE[:72])[:60], 12, season=12).forecast[0] == pytest.approx(expected[60:], abs=5)
+
+
 def test_an_intermittent_series_gets_its_rate_and_nothing_below_zero():
     prediction = ahead(np.random.default_rng(0).poisson(0.2, 800).astype(float), 10)
     assert prediction.forecast.mean() == pytest.approx(0.2, abs=0.09)  # two standard errors of a window's mean

@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import cauchynet
 from cauchynet.device_tests.emulated import measure
 from cauchynet.export import to_onnx, to_tflite
 from cauchynet.export.c.compiler import compiled
@@ -16,7 +17,7 @@ from cauchynet.export.forecast_check import check_forecaster
 from cauchynet.export.request import ExportOptions
 from cauchynet.export.script import export_model
 from cauchynet.runtime import CauchyNetError, Column
-from support.forecasts import KINDS, trained
+from support.forecasts import KINDS, load_curve, trained
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
 SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -73,6 +74,16 @@ def test_an_avr_with_its_16_bit_int_agrees():
 def test_tflite_micro_runs_it(tmp_path):
     lines = export_model(trained("layer")[0], "tflite-micro", tmp_path / "out", name="f")
     assert any("Checked with TFLite Micro" in line for line in lines)
+
+
+def pressure(swing):
+    series = load_curve(600)
+    return cauchynet.forecast(101_325 + swing * series / np.ptp(series), 12, backtest=False).model
+
+
+@pytest.mark.parametrize("to", ["c", "onnx", "tflite"])
+def test_air_pressure_in_pascals_is_exported(tmp_path, to):
+    assert export_model(pressure(1000), to, tmp_path / "out")
 
 
 def test_a_wrong_engine_is_refused():

@@ -62,6 +62,15 @@ def test_missed_readings_widen_the_intervals_and_then_leave_no_trace():
     assert np.array_equal(whole.forecast(), gappy.forecast())
 
 
+def test_the_first_readings_after_a_long_gap_do_not_narrow_the_intervals():
+    model, series = trained("seasonal")
+    readings = series[:403].copy()
+    readings[300:400] = np.nan
+    before, after = model.forecast(readings[:300]), model.stream(readings).forecast()
+    assert after.upper_80[0] / after.lower_80[0] - 1 > 0.7 * (before.upper_80[0] / before.lower_80[0] - 1)
+    assert np.array(after) == pytest.approx(np.array(model.forecast(readings)))
+
+
 def test_misuse_names_its_cause():
     model, series = trained("seasonal")
     with pytest.raises(runtime.CauchyNetError, match="no reading yet"):
@@ -94,8 +103,8 @@ def test_a_damaged_description_is_refused(tmp_path, change):
 
 def test_a_file_of_the_first_format_still_gives_its_numbers(repository):
     model, time = runtime.load(repository / "tests/forecast/data/forecaster_format_1.npz"), np.arange(700)
-    series = 25 + 3 * np.sin(time * 2 * np.pi / 24) + np.sin(time * time) + (time % 168 < 48)
+    series = 25 + 3 * np.sin(time * 2 * np.pi / 24) + np.sin(time * time) + (time % 168 < 48) + 20 * (time >= 600)
     series[[650, 699]] = np.nan
     prediction = model.forecast(series)
-    assert prediction.forecast[[0, 7, 29]] == pytest.approx([28.3471152, 26.674893, 27.6675043])
-    assert prediction.lower_95[[0, 7, 29]] == pytest.approx([26.7044884, 25.1060261, 26.0286693])
+    assert prediction.forecast[[0, 7, 29]] == pytest.approx([49.1696108, 46.6648708, 48.0941014])
+    assert prediction.lower_95[[0, 7, 29]] == pytest.approx([46.6985015, 44.2783133, 45.6130101])

@@ -1,7 +1,7 @@
 """Replay the end of the series with a forecaster that was trained on what came before."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -91,13 +91,14 @@ def backtest(readings: Sequence[Array], horizon: int, train: Callable[[list[Arra
 def _replay(readings: Sequence[Array], origins: Origins, trained: Trained) -> Array:
     """The readings that followed, each method's forecasts, and the four bounds."""
     model, parts = trained.forecaster, []
-    past = Past(readings, model.conditioning, model.window, origins.series)
+    # Mending a whole series would look ahead; the forecaster mends each window itself.
+    past = Past(readings, replace(model.conditioning, breaks=False), model.window, origins.series)
     raw = Past(readings, Conditioning(model.seasons), model.window, origins.series)
     steps, season = np.arange(1, model.horizon + 1), min(model.seasons, default=1)
     for block in blocks(origins, model.window + model.horizon * model.lags.n_terms):
-        windows, none_missed = past.windows(block), np.zeros(len(block), int)
-        forecast, *bounds = model.from_windows(windows, windows, block.counts, none_missed)
-        linear = trained.linear.from_windows(windows, windows, block.counts, none_missed).forecast
+        windows = past.windows(block)
+        forecast, *bounds = model.from_windows(windows, block.counts)
+        linear = trained.linear.from_windows(windows, block.counts).forecast
         naive = [model.conditioning.unroot(NumpyOps(), windows[:, -1 - (-steps % period)]) for period in (season, 1)]
         parts.append([raw.outcomes(block, steps), forecast, linear, *naive, *bounds])
     return np.concatenate(parts, axis=1)

@@ -28,6 +28,7 @@ class Examples(NamedTuple):
     gates: Array  # [rows, gates]
     newest: Array
     scale: Array
+    noise: Array
     change: Array  # what came, less the newest reading
     step: Array
     series: Array
@@ -72,12 +73,12 @@ class Past:
     """Series laid end to end, each after its padding, so that any origin's window is one slice."""
 
     def __init__(self, readings: Sequence[Array], conditioning: Conditioning, window: int, wanted: Array) -> None:
-        """Only the series numbered in `wanted` are prepared."""
+        """Only the series numbered in `wanted` are prepared. Each is mended as a whole, far sooner than its windows."""
         self.window, self.lengths = window, np.array([len(values) for values in readings])
         self._conditioning, self._starts = conditioning, np.zeros(len(readings), int)
         filled, known, end = [], [], 0
         for index in np.unique(wanted).tolist():
-            values = conditioning.filled(readings[index])
+            values = conditioning.mend(_OPS, conditioning.filled(readings[index])[None])[0]
             filled += [values[np.arange(-window, 0) % conditioning.period(len(values))], values]
             known += [np.zeros(window, bool), ~np.isnan(readings[index])]
             self._starts[index], end = end + window, end + window + len(values)
@@ -124,7 +125,7 @@ def draw_examples(
         change = past.outcomes(block, steps) - inputs.newest
         row, column = np.nonzero(~np.isnan(change))
         of_pair = (inputs.terms[row, column], inputs.gates[row, column].astype(np.float32))
-        of_origin = (inputs.newest[row, 0], inputs.scale[row, 0])
+        of_origin = (inputs.newest[row, 0], inputs.scale[row, 0], inputs.noise[row, 0])
         parts.append((*of_pair, *of_origin, change[row, column], steps[column], block.series[row], block.places[row]))
     examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(examples.step):

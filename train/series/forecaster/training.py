@@ -21,6 +21,7 @@ LEAST_READINGS = 4
 _ROWS, _LINEAR_ROWS, _TRIAL_ROWS = 160_000, 30_000, 6_000
 _MOST_UNITS = 8
 _LAYER_READINGS = 500  # with fewer, held-out rows cannot tell whether the layer helps
+_MOST_REPEATS = 0.9
 _ROOTS = (0, 1, 2)
 _ROOT_BONUS = 0.01  # a root also evens out the errors, which the full model gains from and this trial does not
 _LEAST_SWING = 1.2  # of the highest reading to the lowest; below it a root is nearly a straight line
@@ -44,7 +45,9 @@ def train(
     # The median of a series that is mostly zeros is zero, which says nothing; its mean is its rate.
     loss = Loss(for_mean=not seasons and bool(np.mean(known == 0) > 0.5))
     roots = 0 if loss.for_mean or known.min() < 0 else _best_roots(readings, origins, lags, seed)
-    conditioning = Conditioning(seasons, roots, nonnegative=bool(roots or known.min() == 0))
+    # Where little ever happens, every event is a lone one.
+    breaks = not loss.for_mean and bool(np.mean(np.diff(known) == 0) < _MOST_REPEATS)
+    conditioning = Conditioning(seasons, roots, bool(roots or known.min() == 0), breaks)
 
     examples = draw_examples(
         readings, origins, lags, conditioning, min(max(8 * len(origins), _LINEAR_ROWS), _ROWS), seed
@@ -80,7 +83,7 @@ def _best_roots(readings: Sequence[Array], origins: Origins, lags: Lags, seed: i
         return 0
     knots, simple, ops, losses = choose_knots(lags), simple_forecasts(lags), NumpyOps(), []
     for roots in _ROOTS:
-        conditioning = Conditioning(lags.seasons, roots)
+        conditioning = Conditioning(lags.seasons, roots, breaks=True)
         examples = draw_examples(readings, origins, lags, conditioning, _TRIAL_ROWS, seed)
         weights, typical = blend(examples, simple, knots, Loss(for_mean=False), evidence=100)
         if not roots:
