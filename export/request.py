@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cauchynet.runtime import CauchyNetError, Column, Model
+from cauchynet.runtime.forecaster import Forecaster
 
 # A column this many widths away from zero has lost three of float32's 24 bits to its offset.
 OFFSET_WIDTHS = 8
@@ -47,6 +48,18 @@ def apply_options(model: Model, options: ExportOptions) -> tuple[Model, list[str
         notes += [f"The result is {new.name}." for new in outputs if new not in model.outputs]
         model = model.replace(inputs=inputs, outputs=outputs)
     return model, notes
+
+
+def apply_forecaster_options(forecaster: Forecaster, options: ExportOptions) -> tuple[Forecaster, list[str]]:
+    if options.ranges is not None:
+        raise CauchyNetError("--range does not apply to a forecaster")
+    column = _without_offset(forecaster.column) if options.subtract_offset else forecaster.column
+    if column == forecaster.column:
+        return forecaster, []
+    if forecaster.conditioning.roots or forecaster.conditioning.nonnegative:
+        raise CauchyNetError("this forecaster depends on the readings' level; subtract the offset before training")
+    note = f"Pass {column.name}, subtracting in float64 or integers. The results are {column.name} too."
+    return dataclasses.replace(forecaster, column=column), [note]
 
 
 def _with_ranges(columns: Sequence[Column], ranges: Sequence[tuple[float, float]]) -> list[Column]:

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from cauchynet.export.request import ExportOptions, apply_options
+from cauchynet.export.request import ExportOptions, apply_forecaster_options, apply_options
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.atomic import PathLike, refuse_overwrite
 from cauchynet.runtime.errors import explain_missing_extras
@@ -39,14 +39,11 @@ def export_model(model: Any, to: str, path: PathLike, **options: Any) -> list[st
     """
     if to not in TARGETS:
         raise CauchyNetError(f"unknown export target {to!r}; choose from {', '.join(TARGETS)}")
-    request, notes = ExportOptions(**options), list[str]()
+    request = ExportOptions(**options)
     if request.fixed_point and not TARGETS[to].fixed_point:
         able = " or ".join(name for name, target in TARGETS.items() if target.fixed_point)
         raise CauchyNetError(f"--fixed-point needs --to {able}")
-    if isinstance(model, Model):
-        model, notes = apply_options(model, request)
-    elif request.ranges is not None or request.subtract_offset:
-        raise CauchyNetError("--range and --subtract-offset do not apply to a forecaster")
+    model, notes = (apply_options if isinstance(model, Model) else apply_forecaster_options)(model, request)
     with explain_missing_extras():
         exporter = import_module(f"cauchynet.export.to_{to.replace('-', '_')}")
         return [*exporter.export(model, Path(path), request), *notes]
