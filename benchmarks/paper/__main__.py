@@ -21,7 +21,7 @@ DOCS = Path(__file__).parents[2] / "docs" / "benchmarks"
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help=f"the folder that holds {M4_FILE}")
-    parser.add_argument("--quick", action="store_true", help="two seeds and two epochs, to check that everything runs")
+    parser.add_argument("--quick", action="store_true", help="two seeds and one epoch, to check that everything runs")
     parser.add_argument("--output", type=Path, help="the folder for the page and its plots (default: docs/benchmarks)")
     parser.add_argument("--cache", type=Path, help="keep each result in this folder, and reuse those already there")
     parser.add_argument("--hardware", default=platform.machine(), help="the machine, as the page should name it")

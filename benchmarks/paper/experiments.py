@@ -55,7 +55,7 @@ class Effort:
 
 
 FULL = Effort(seeds=10, slow_seeds=3, most_epochs=20_000, most_parameters=384)
-QUICK = Effort(seeds=2, slow_seeds=2, most_epochs=2, most_parameters=24)
+QUICK = Effort(seeds=2, slow_seeds=2, most_epochs=1, most_parameters=24)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def test_quick_mode_writes_the_whole_page(tmp_path):
         assert text.count(f"\n| {model} | 2 | ") == len(TASKS), model
     assert text.count(f"\n| {AAA} | 2 | ") == 3
     assert not re.search(r"\b(nan|inf)\b", text)
-    # Two epochs reproduce nothing, and the page has to say so.
+    # One epoch reproduces nothing, and the page has to say so.
     assert re.search(r"\| surface \| 0.00088 \|.*\*\*missed\*\*", text)
     plots = re.findall(r"\]\((\S+\.png)\)", text)
     assert len(plots) == 3
