@@ -71,6 +71,7 @@ class Results:
     effort: Effort
     tasks: dict[str, Task]
     comparisons: dict[str, Comparison]
+    fresh_seeds: dict[str, Comparison]
     sweeps: Sweeps
     side_by_side: dict[str, tuple[Run, Run]]  # Adam, then the default fit
 
@@ -89,6 +90,19 @@ def compare(task: Task, effort: Effort, runner: Runner) -> Comparison:
     if task.inputs == 1:
         runs[AAA] = runner.seeds(task, partial(fit_aaa), effort.seeds)
     return runs
+
+
+def on_fresh_seeds(tasks: list[Task], effort: Effort, runner: Runner) -> dict[str, Comparison]:
+    """Adam and the default fit on as many seeds again, for the tasks on which Adam is cheap."""
+    seeds = range(effort.seeds, 2 * effort.seeds)
+    return {
+        task.name: {
+            name: [runner.run(task, fitter, seed) for seed in seeds]
+            for name, fitter in {ADAM: effort.adam(task), DEFAULT: effort.default(task)}.items()
+        }
+        for task in tasks
+        if task.name in AUTHORS_MAE and task.inputs == 1
+    }
 
 
 def sweep(effort: Effort, runner: Runner) -> Sweeps:
@@ -137,5 +151,11 @@ def run_everything(tasks: list[Task], effort: Effort, runner: Runner) -> Results
         print(f"{task.name}...", flush=True)
         comparisons[task.name] = compare(task, effort, runner)
     print("sweeps and timing...", flush=True)
-    by_name = {task.name: task for task in tasks}
-    return Results(effort, by_name, comparisons, sweep(effort, runner), time_side_by_side(tasks, effort, runner))
+    return Results(
+        effort,
+        {task.name: task for task in tasks},
+        comparisons,
+        on_fresh_seeds(tasks, effort, runner),
+        sweep(effort, runner),
+        time_side_by_side(tasks, effort, runner),
+    )

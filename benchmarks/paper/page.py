@@ -39,9 +39,9 @@ def reproduction_table(results: Results) -> str:
     return markdown_table(["Task", "Authors' MAE", "Mean here", "Median here", "Mean over theirs", "At most 2x"], rows)
 
 
-def gain_table(results: Results) -> str:
+def gain_table(comparisons: dict[str, Comparison]) -> str:
     rows = []
-    for task, runs in with_figures(results).items():
+    for task, runs in comparisons.items():
         adam, default, wanted = runs[ADAM], runs[DEFAULT], WANTED_GAIN[task]
         gain = mean(adam) / mean(default)
         rows.append(
@@ -172,7 +172,8 @@ def render(results: Results, command: str, hardware: str) -> str:
         slow_seeds=results.effort.slow_seeds,
         epochs=listed(f"{name} {task.epochs}" for name, task in results.tasks.items()),
         reproduction=reproduction_table(results),
-        gains=gain_table(results),
+        gains=gain_table(with_figures(results)),
+        fresh_gains=gain_table(results.fresh_seeds),
         speed=speed_summary(results),
         near_kink=share_near_kink(results),
         classical=classical_table(results),
