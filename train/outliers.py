@@ -82,17 +82,17 @@ def _on_curve(target: _Target, is_rough: bool) -> Indices:
     apart[found < 2, 0] = apart[found >= last - 1, 1] = np.inf
     found = found[3 * apart.min(axis=1, initial=np.inf) > abs(jumps[found]) / target.root[found]]
 
-    return found[_leaps(y, found)]
+    return np.asarray(found[_leaps(target.z[0], y, found)])
 
 
-def _leaps(y: Floats, found: Indices) -> Flags:
+def _leaps(z: Floats, y: Floats, found: Indices) -> Flags:
     """Whether each found row breaks from the course of the other rows around it, however steep or sharp that is."""
     others = np.delete(np.arange(len(y)), found)
     after = np.searchsorted(others, found)
 
-    def beside(distance: int) -> Floats:
-        """The targets so many rows to the left and to the right."""
-        return np.asarray(y[others[np.clip([after - distance, after + distance - 1], 0, len(others) - 1)]])
+    def beside(distance: int, values: Floats = y) -> Floats:
+        """The values so many rows to the left and to the right."""
+        return np.asarray(values[others[np.clip([after - distance, after + distance - 1], 0, len(others) - 1)]])
 
     near = beside(1)
     height = y[found] - near.mean(axis=0)
@@ -101,6 +101,7 @@ def _leaps(y: Floats, found: Indices) -> Flags:
     is_summit = ((near - beside(6)) / height).min(axis=0) > 0.3  # its flanks rise to meet it
     is_end = (after == 0) | (after == len(others))
     is_trend = abs(height) < GROSS * abs(near - beside(NEAR)).max(axis=0)
+    is_trend |= abs(z[found] - beside(1, z)[0]) > np.ptp(beside(NEAR, z), axis=0)  # too far out for a trend to hold
     return np.asarray(~np.where(is_end, is_trend, is_between | is_corner | is_summit))
 
 
@@ -114,7 +115,7 @@ def _on_surface(target: _Target) -> Indices:
     # Where the target is most extreme it may well run away, as towards a pole, with no row to bear it out.
     low, high = np.quantile(predicted, [0.05, 0.95])
     is_runaway = np.where(residuals[found] > 0, predicted[found] >= high, predicted[found] <= low)
-    return found[~is_runaway | (abs(residuals[found]) > np.ptp(predicted))]
+    return np.asarray(found[~is_runaway | (abs(residuals[found]) > np.ptp(predicted))])
 
 
 def _isolated(target: _Target, jumps: Floats, least: float, is_rough: bool) -> Indices:
@@ -129,7 +130,7 @@ def _isolated(target: _Target, jumps: Floats, least: float, is_rough: bool) -> I
     usual = np.median(abs(around[:, : AROUND // 2]), axis=1) / 2 if is_rough else np.median(abs(around), axis=1)
     distance = np.linalg.norm(target.z[:, found] - target.z[:, neighbours[:, 0]], axis=0)
     is_remote = distance > np.linalg.norm(np.ptp(target.z[:, neighbours[:, :NEAR]], axis=2), axis=0)
-    return found[(abs(jumps[found]) > np.maximum(ISOLATED * support, GROSS * usual)) & ~is_remote]
+    return np.asarray(found[(abs(jumps[found]) > np.maximum(ISOLATED * support, GROSS * usual)) & ~is_remote])
 
 
 def _nearest(points: Floats, chosen: Indices) -> Indices:
@@ -138,7 +139,9 @@ def _nearest(points: Floats, chosen: Indices) -> Indices:
 
     count = min(AROUND, points.shape[1] - 1)
     found = KDTree(points.T, balanced_tree=False).query(points.T[chosen], count + 1)[1]
-    return np.take_along_axis(found, np.argsort(found == chosen[:, None], axis=1, kind="stable")[:, :count], axis=1)
+    return np.asarray(
+        np.take_along_axis(found, np.argsort(found == chosen[:, None], axis=1, kind="stable")[:, :count], axis=1)
+    )
 
 
 def _tamed(samples: Samples) -> View:

@@ -75,6 +75,12 @@ def test_a_short_noisy_wave_is_not_flattened_by_the_guard():
         assert fitted(x, y).notes["fitted"]["rmse"][0] < 0.4 * y.std()
 
 
+def test_the_last_rows_after_a_gap_are_no_outliers():
+    x = np.r_[np.linspace(0, 0.94, 200), 0.995, 1]
+    y = np.where(x < 0.95, np.cos(6 * (x - 0.935)), 0.7 - x / 10)
+    assert fitted(x, y).notes["outliers"] == []
+
+
 def test_the_top_of_a_resonance_is_no_outlier():
     x = np.linspace(0, 1, 300)
     y = -10 * np.log10(1 + ((x - 0.4) / 0.002) ** 2) + noise(300, 0.2)
