@@ -124,16 +124,13 @@ class Forecaster:
         Stand-ins hide the noise, so in a gap and for a while after it `least_noise` is that from before it.
         """
         inputs = self._inputs(_OPS, windows)
-        noise = np.maximum(self._settled_noise(inputs, counts), least_noise)
+        noise = np.maximum(self.lags.settled_noise(inputs, counts), least_noise)
         margins = self.margins_at(self._tables.steps + missed) if np.any(missed) else self._margins
         return self._prediction(_OPS, windows, inputs, [noise * margins[..., i] for i in range(len(LEVELS))])
 
     def noise(self, windows: Array, counts: Array) -> Array:
         """[n, 1]: the unit of the margins."""
-        return self._settled_noise(self._inputs(_OPS, windows), counts)
-
-    def _settled_noise(self, inputs: Inputs, counts: Array) -> Array:
-        return np.asarray(inputs.noise + inputs.spread * (counts[:, None] < self.settling))
+        return self.lags.settled_noise(self._inputs(_OPS, windows), counts)
 
     def trace(self, ops: Ops, x: Value) -> Prediction:
         """The whole arithmetic, from full windows of raw readings [n, window]. NaN or infinity in one gives NaN."""
@@ -202,11 +199,6 @@ class Forecaster:
     @property
     def window(self) -> int:
         return self.lags.window
-
-    @property
-    def settling(self) -> int:
-        """With fewer readings than this, the misses are mostly those of the padding, so the intervals are widened."""
-        return self.lags.profiles[0].season + self.lags.recent // 2
 
     @property
     def seasons(self) -> tuple[int, ...]:

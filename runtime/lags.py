@@ -108,6 +108,15 @@ class Lags:
         return max(self.seasons, default=1)
 
     @property
+    def settling(self) -> int:
+        """With fewer readings than this, the misses are mostly those of the padding, so the intervals are widened."""
+        return self.profiles[0].season + self.recent // 2
+
+    def settled_noise(self, inputs: Inputs, counts: Array) -> Array:
+        """[n, 1]: the noise of windows that hold `counts` readings."""
+        return np.asarray(inputs.noise + inputs.spread * (counts[:, None] < self.settling))
+
+    @property
     def n_terms(self) -> int:
         return sum(1 + len(profile.widths) for profile in self.profiles) + len(self.levels) + len(self.trends)
 
@@ -194,7 +203,8 @@ class LagTables:
         changes = (ops.take(misses, later) - ops.take(misses, later - 1), recent - ops.take(y, self.before_recent))
         roughness = [_mean_size(ops, change) for change in changes]
         earlier = np.arange(lags.window - lags.longest)
-        slow = _mean_size(ops, ops.take(y, earlier + lags.longest) - ops.take(y, earlier))
+        rises = ops.take(y, earlier + lags.longest) - ops.take(y, earlier)
+        slow = _mean_size(ops, rises - _average(ops, rises, False))  # a steady trend is no miss
         gates = self._gates(ops, terms, ops.concat([*sizes, *roughness]), scale)
         return Inputs(terms, gates, newest, scale, (roughness[0] + scale + slow) * (1 / 3), spread)
 

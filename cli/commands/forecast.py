@@ -80,12 +80,12 @@ def _check_outputs(args: argparse.Namespace) -> None:
 def _forecast(table: Table, args: argparse.Namespace) -> tuple[Forecast, Timeline | None]:
     import pandas as pd
 
-    from cauchynet.tables import choose_id, choose_targets, choose_time, measure_columns
+    from cauchynet.tables import choose_id, choose_targets, measure_columns, series_time
     from cauchynet.train.series.forecasting import forecast
 
     named = [table.column(args.target)] if args.target else []
     id = choose_id(table, args.id, named)
-    timeline = choose_time(table, args.time, named)
+    timeline = series_time(table, args.time, named)
     keys = [*filter(None, [id]), *(timeline.columns if timeline else ())]
     values = table.select([name for name in table.names if name not in keys])
     if set(named) & set(keys):
@@ -108,6 +108,7 @@ def _forecast(table: Table, args: argparse.Namespace) -> tuple[Forecast, Timelin
         max_params=args.max_params,
         backtest=not args.no_backtest,
         seed=args.seed,
+        find_codes=False,  # the reader has done it
     )
     return result, timeline
 

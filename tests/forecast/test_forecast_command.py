@@ -46,6 +46,12 @@ def test_a_european_file_is_answered_in_its_own_spelling(cli):
     assert "," in lines[1]
 
 
+def test_times_in_an_unknown_spelling_are_refused(cli):
+    times = pd.date_range("2024-03-01", periods=60, freq="h").strftime("%Y-%m-%d um %H:%M Uhr")
+    pd.DataFrame({"when": times, "y": load_curve(60)}).to_csv("in.csv", index=False)
+    assert "unknown spelling" in cli("forecast", "in.csv", "--horizon", 1, fails=True).err
+
+
 def test_a_bare_column_counts_its_steps(cli):
     Path("in.csv").write_text("\n".join(map(str, 2.5 * np.arange(40) + 0.25)))
     table = pd.read_csv(io.StringIO(cli("forecast", "in.csv", "--horizon", 2, "--no-backtest").out))

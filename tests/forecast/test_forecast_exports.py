@@ -86,6 +86,13 @@ def test_air_pressure_in_pascals_is_exported(tmp_path, to):
     assert export_model(pressure(1000), to, tmp_path / "out")
 
 
+@pytest.mark.parametrize("to", ["c", "onnx", "tflite"])
+def test_too_small_a_swing_for_float32_is_exported_without_its_offset(tmp_path, to):
+    with pytest.raises(CauchyNetError, match="--subtract-offset keeps"):
+        export_model(pressure(10), to, tmp_path / "out")
+    assert "y - 1013" in export_model(pressure(10), to, tmp_path / "out", subtract_offset=True)[-1]
+
+
 def test_a_wrong_engine_is_refused():
     model = trained("seasonal")[0]
     with pytest.raises(CauchyNetError, match="past the limit"):

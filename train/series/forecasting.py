@@ -19,7 +19,9 @@ from cauchynet.runtime.ops import Array
 from cauchynet.train.series.forecaster import backtest as backtesting
 from cauchynet.train.series.forecaster.design import MAX_SEASON, MAX_SEASONS, has_room
 from cauchynet.train.series.forecaster.training import LEAST_READINGS, Trained, train, typical_length
+from cauchynet.train.series.gaps.frames import blank_codes
 from cauchynet.train.series.grid import Grid, to_grid
+from cauchynet.train.series.readings import as_frame
 from cauchynet.train.series.seasons import find_seasons, given_periods
 
 MAX_FORECASTS = 20_000_000
@@ -73,16 +75,19 @@ def forecast(
     max_params: int = 500,
     backtest: bool = True,
     seed: int = 0,
+    find_codes: bool = True,
 ) -> Forecast:
     """Forecast the next `horizon` steps of a DataFrame, a Series or an array, with one model for all its series.
 
     A DataFrame holds one series, or many in the long form `unique_id, ds, y`; `id`, `time` and `target` name other
     columns. `season` gives periods in steps, or () for none; by default they are found. Series with timestamps are
-    all forecast from the latest timestamp, and series that count steps each from their own end.
+    all forecast from the latest timestamp, and series that count steps each from their own end. With `find_codes`,
+    a conventional code, such as -9999, that stands apart from the readings is a missed reading.
     """
     seasons = given_periods(season)
     _check_options(horizon, seasons, max_params, seed)
-    horizon, grid = int(horizon), _grid(data, target, id, time, timezone)
+    frame, notes = blank_codes(as_frame(data), [], find_codes, time, keys=[id])
+    horizon, grid = int(horizon), _grid(frame, target, id, time, timezone)
     if len(grid.names) * horizon > MAX_FORECASTS:
         raise CauchyNetError(f"{len(grid.names):,} series times {horizon:,} steps is over {MAX_FORECASTS:,} forecasts")
     origins = (grid.starts + grid.lengths).max() - grid.starts if grid.dated else grid.lengths
@@ -96,7 +101,7 @@ def forecast(
 
     model = dataclasses.replace(train_on(readings).forecaster, step=str(grid.step) if grid.dated else "")
     replayed = backtesting.backtest(readings, horizon, train_on) if backtest else None
-    notes = _notes(readings, model, seasons or ())
+    notes += _notes(readings, model, seasons or ())
     if backtest and replayed is None:
         notes.append("the history is too short for a backtest")
     return Forecast(model.forecast_each(readings), model, replayed, notes, grid, origins)
@@ -112,8 +117,10 @@ def _check_options(horizon: int, seasons: tuple[int, ...] | None, max_params: in
         raise CauchyNetError(f"give at most {MAX_SEASONS} seasons, of at most {MAX_SEASON:,} steps; not {seasons}")
 
 
-def _grid(data: Any, target: Hashable | None, id: Hashable | None, time: Hashable | None, zone: str | None) -> Grid:
-    if target is None and isinstance(data, pd.DataFrame) and "y" in data and "y" not in (id, time):
+def _grid(
+    data: pd.DataFrame, target: Hashable | None, id: Hashable | None, time: Hashable | None, zone: str | None
+) -> Grid:
+    if target is None and "y" in data and "y" not in (id, time):
         target = "y"
     grid = to_grid(data, id=id, time=time, columns=None if target is None else [target], timezone=zone)
     if len(columns := grid.readings.columns) > 1:

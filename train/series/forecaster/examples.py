@@ -105,7 +105,10 @@ def training_origins(readings: Sequence[Array], lags: Lags) -> Origins:
     """Origins with enough history that padding does not dominate their windows, as far as the series allow."""
     settled = lags.seasons[-1] + lags.recent if lags.seasons else 4
     counts = [np.flatnonzero(~np.isnan(values))[-2:][0] + 1 for values in readings]  # of the last possible origin
-    return Origins.of(readings, [min(max(settled, min(lags.window, n // 3)), (2 * n + 2) // 3) for n in counts])
+    origins = Origins.of(readings, [min(max(settled, min(lags.window, n // 3)), (2 * n + 2) // 3) for n in counts])
+    # Stubs among longer series would teach that the season is of no use.
+    enough = origins.counts >= lags.settling
+    return origins[enough] if 2 * enough.sum() > len(origins) else origins
 
 
 def draw_examples(
@@ -125,7 +128,7 @@ def draw_examples(
         change = past.outcomes(block, steps) - inputs.newest
         row, column = np.nonzero(~np.isnan(change))
         of_pair = (inputs.terms[row, column], inputs.gates[row, column].astype(np.float32))
-        of_origin = (inputs.newest[row, 0], inputs.scale[row, 0], inputs.noise[row, 0])
+        of_origin = (inputs.newest[row, 0], inputs.scale[row, 0], lags.settled_noise(inputs, block.counts)[row, 0])
         parts.append((*of_pair, *of_origin, change[row, column], steps[column], block.series[row], block.places[row]))
     examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(examples.step):
