@@ -114,6 +114,11 @@ def test_a_missing_value_code_is_a_missed_reading():
     assert cauchynet.forecast(coded, 6, backtest=False, find_codes=False).model.column.low == -9999
 
 
+@pytest.mark.parametrize("change", [80 * (TIME[:72] >= 40), 500 * (TIME[:72] == 40)], ids=["jump", "spike"])
+def test_a_break_does_not_hide_a_season(change):
+    assert cauchynet.forecast(10 * WAVE[:144:2] + NOISE[:72] + change, 12, backtest=False).model.seasons == (12,)
+
+
 def test_a_peak_that_comes_every_season_is_repeated():
     expected = 50.0 + 100 * (TIME[:72] % 12 == 11)
     assert ahead((expected + NOISE[:72])[:60], 12, season=12).forecast[0] == pytest.approx(expected[60:], abs=5)

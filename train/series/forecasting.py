@@ -14,8 +14,8 @@ import pandas as pd
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.forecaster import MAX_HORIZON, Forecaster, Prediction
-from cauchynet.runtime.history import from_first_reading
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.history import Conditioning, from_first_reading
+from cauchynet.runtime.ops import Array, NumpyOps
 from cauchynet.train.series.forecaster import backtest as backtesting
 from cauchynet.train.series.forecaster.design import MAX_SEASON, MAX_SEASONS, has_room
 from cauchynet.train.series.forecaster.training import LEAST_READINGS, Trained, train, typical_length
@@ -95,7 +95,7 @@ def forecast(
 
     def train_on(series: list[Array]) -> Trained:
         length = typical_length(series)
-        wanted = find_seasons(series, grid.step) if seasons is None else seasons
+        wanted = find_seasons(list(map(_without_break, series)), grid.step) if seasons is None else seasons
         usable = tuple(period for period in wanted if has_room(period, length))
         return train(series, usable, horizon, int(max_params), int(seed), str(grid.readings.columns[0]))
 
@@ -145,6 +145,12 @@ def _readings(grid: Grid, origins: Array) -> list[Array]:
         if np.nanmax(np.abs(readings[-1])) > _LARGEST:
             raise CauchyNetError(f"series {name!r} has a value beyond {_LARGEST:g}: drop it, or change the unit")
     return readings
+
+
+def _without_break(values: Array) -> Array:
+    """A lone jump or spike would drown a season, or shift its period."""
+    plain = Conditioning((), breaks=True)
+    return np.where(np.isnan(values), np.nan, plain.mend(NumpyOps(), plain.filled(values)[None])[0])
 
 
 def _notes(readings: list[Array], model: Forecaster, given: tuple[int, ...]) -> list[str]:
