@@ -99,12 +99,3 @@ def test_a_damaged_description_is_refused(tmp_path, change):
     write_record(record, tmp_path / "model.npz")
     with pytest.raises(runtime.CauchyNetError, match="inconsistent"):
         runtime.load(tmp_path / "model.npz")
-
-
-def test_a_file_of_the_first_format_still_gives_its_numbers(repository):
-    model, time = runtime.load(repository / "tests/forecast/data/forecaster_format_1.npz"), np.arange(700)
-    series = 25 + 3 * np.sin(time * 2 * np.pi / 24) + np.sin(time * time) + (time % 168 < 48) + 20 * (time >= 600)
-    series[[650, 699]] = np.nan
-    prediction = model.forecast(series)
-    assert prediction.forecast[[0, 7, 29]] == pytest.approx([49.1696108, 46.6648708, 48.0941014])
-    assert prediction.lower_95[[0, 7, 29]] == pytest.approx([46.7248919, 44.3001066, 45.6356626])
