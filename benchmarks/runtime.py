@@ -79,7 +79,9 @@ def contenders(model: Model, rows: int) -> Calls:
     ours, pieces = x[0] if rows == 1 else x, np.split(x, rows // step)
     calls: Calls = {"cauchynet": lambda: model.predict(ours)}
     for name, run in peers.items():
-        calls[name] = (lambda run=run: run(x)) if step == rows else (lambda run=run: np.concatenate([*map(run, pieces)]))
+        calls[name] = (
+            (lambda run=run: run(x)) if step == rows else (lambda run=run: np.concatenate([*map(run, pieces)]))
+        )
     return calls
 
 

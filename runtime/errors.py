@@ -8,8 +8,7 @@ from contextlib import contextmanager
 _EXTRA_OF_MODULE = {
     module: extra
     for extra, modules in {
-        "tables": "pandas pyarrow openpyxl chardet",
-        "train": "torch scipy sklearn joblib threadpoolctl tqdm flint",
+        "train": "torch scipy sklearn joblib threadpoolctl tqdm flint pandas pyarrow openpyxl chardet",
         "onnx": "onnx onnxruntime",
         "tflite": "ai_edge_litert flatbuffers",
         "c": "jinja2",
@@ -33,14 +32,16 @@ class OutOfRangeWarning(UserWarning):
 
 
 @contextmanager
-def explain_missing_extras() -> Iterator[None]:
-    """Turn the failed import of an optional library into one line that says how to install it."""
+def explain_missing_extras(extra: str | None = None) -> Iterator[None]:
+    """Turn the failed import of an optional library into one line that says how to install it.
+
+    `extra` names one that is enough for this job, where the library's usual extra would bring more.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
         module = (error.name or "").partition(".")[0]
         if module not in _EXTRA_OF_MODULE:
             raise
-        raise MissingExtraError(
-            f'this needs {module}; install it with: pip install "cauchynet[{_EXTRA_OF_MODULE[module]}]"'
-        ) from None
+        extra = extra or _EXTRA_OF_MODULE[module]
+        raise MissingExtraError(f'this needs {module}; install it with: pip install "cauchynet[{extra}]"') from None

@@ -179,8 +179,14 @@ class RationalCore:
         return cls(w, c, np.zeros(C.shape[1]) if bias is None else bias)
 
     def to_paper(self) -> tuple[Array, Array]:
-        """The paper's B and C, with eps = 0. An ignored input (w = 0) is shown as a pole at 1e18."""
-        B = 1 / np.where(np.abs(self.w) < 1e-18, 1e-18, self.w)
+        """The paper's B and C, with eps = 0. An ignored input (w = 0) is shown as a pole at 1e18.
+
+        In a unit that ignores more than 15 inputs those poles come nearer, so that C stays finite, and B and C
+        then only approximate the core.
+        """
+        ignored = np.abs(self.w) < 1e-18
+        decades = np.minimum(18, 270 / np.maximum(ignored.sum(axis=1, keepdims=True), 1))
+        B = 1 / np.where(ignored, 10.0**-decades, self.w)
         return B, self.c * B.prod(axis=1, keepdims=True)
 
     def to_record(self) -> Record:

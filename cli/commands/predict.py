@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from cauchynet.runtime.errors import explain_missing_extras
 from cauchynet.tables import TableOptions, add_table_arguments
 
 
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
 
 
+@explain_missing_extras("tables")
 def run(args: argparse.Namespace) -> None:
     from cauchynet.predicting import predict_table
     from cauchynet.runtime.atomic import check_output, refuse_overwrite

@@ -37,7 +37,7 @@ def _size(model: Model) -> Iterator[str]:
     elif needed < model.hidden:
         yield f"  --hidden {needed} gives the same function; more units would only fit noise"
     if warped := [column.name for column in (*model.inputs, *model.outputs) if column.origin is not None]:
-        yield f"  on a logarithmic scale: {listed(warped)} (--no-warp fits without, as fixed point needs)"
+        yield f"  on a logarithmic scale: {listed(warped)} (--no-warp fits without, as `convert` needs)"
     fitted = model.notes["fitted"]
     for name, rmse, largest in zip(model.output_names, fitted["rmse"], fitted["max_error"], strict=True):
         errors = f"RMSE {_shown(rmse, model)}, largest error {_shown(largest, model)}"

@@ -57,6 +57,7 @@ def test_the_package_works_away_from_the_checkout(installed, tmp_path, repositor
     for step, extra in [
         ([*fit, "-o", "n.npz"], "train"),
         (["-m", "cauchynet", "export", "m.npz", "--to", "onnx"], "onnx"),
+        (["-m", "cauchynet", "predict", "m.npz", repository / "examples/type_k.csv"], "tables"),
     ]:
         done = run(old_python(), site, tmp_path, *step)
         assert done.returncode == 1 and done.stderr.count("\n") == 1 and f"cauchynet[{extra}]" in done.stderr

@@ -264,3 +264,11 @@ def test_the_papers_weights_and_the_poles():
     np.testing.assert_allclose(model.outputs[0].from_unit(t), model.evaluate(x))
     np.testing.assert_allclose(1 + model.core.w[:, 0] * (model.poles[:, 0] - 2.5) / 4.5, 0, atol=1e-12)
     assert (model.hidden, model.n_params) == (3, 2 * 3 * (2 + 1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_papers_weights_stay_finite_when_most_inputs_are_ignored():
+    model = random_model(3, 64)
+    core = RationalCore(model.core.w * (np.arange(64) < 3), model.core.c, model.core.bias)
+    (B, C), z = core.to_paper(), np.linspace(-1, 1, 64)
+    np.testing.assert_allclose((1 / (z + B).prod(axis=1) @ C).real + core.bias, core.evaluate(z[None])[0], atol=1e-3)
