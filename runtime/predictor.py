@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 BACKENDS = ("auto", "numba", "numpy")
 COST_PER_THREAD = 4_000_000  # multiply-adds: about 0.15 ms, a few times what waking a thread takes
+SHARES_PER_THREAD = 8
 
 
 class Predict(Protocol):
@@ -95,10 +96,16 @@ class Predictor:
         threads = min(self.threads, rows.count // self.rows_per_thread)
         if threads < 2:
             return run(0, rows.count)
-        # Whole tiles for each thread, so that the result does not depend on their number.
-        share = rows.count // threads // 32 * 32
-        others = [_pool(os.getpid()).submit(run, i * share, (i + 1) * share) for i in range(threads - 1)]
-        return run((threads - 1) * share, rows.count) + sum(other.result() for other in others)
+        # Each thread takes the next share when it is free, so one that wakes late or has a slow core does less.
+        # Shares are whole tiles, so that the result does not depend on their number.
+        share = max(rows.count // (SHARES_PER_THREAD * threads), self.rows_per_thread) // 32 * 32
+        starts = iter(range(0, rows.count, share))
+
+        def work() -> int:
+            return sum(run(start, min(start + share, rows.count)) for start in starts)
+
+        others = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+        return work() + sum(other.result() for other in others if not other.cancel())
 
     def warn(self) -> None:
         if self.warned:
