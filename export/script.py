@@ -12,7 +12,7 @@ from cauchynet.export.request import ExportOptions, apply_forecaster_options, ap
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.atomic import PathLike, refuse_overwrite
 from cauchynet.runtime.errors import explain_missing_extras
-from cauchynet.runtime.files import read
+from cauchynet.runtime.files import MODEL_SUFFIXES, read
 from cauchynet.runtime.program import run_program
 
 
@@ -39,6 +39,8 @@ def export_model(model: Any, to: str, path: PathLike, **options: Any) -> list[st
     """
     if to not in TARGETS:
         raise CauchyNetError(f"unknown export target {to!r}; choose from {', '.join(TARGETS)}")
+    if to != "npz" and Path(path).suffix.lower() in MODEL_SUFFIXES:
+        raise CauchyNetError(f"{path} is named like a model file, which --to {to} would replace; choose another name")
     request = ExportOptions(**options)
     if request.fixed_point and not TARGETS[to].fixed_point:
         able = " or ".join(name for name, target in TARGETS.items() if target.fixed_point)

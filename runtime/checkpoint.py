@@ -52,7 +52,8 @@ def _as_arrays(tensors: dict[str, Any], max_bytes: int) -> dict[str, Array]:
 
 def _bare_network(arrays: dict[str, Array]) -> Model:
     """A network from the user's own loop has no scaling and no known range, so it holds nothing at an edge."""
-    core = RationalCore.from_paper(arrays["B"], arrays["C"], float(arrays["eps"]))
+    # Added in the network's own precision, which is where it had its poles.
+    core = RationalCore.from_paper(arrays["B"] + float(arrays["eps"]), arrays["C"])
     inputs, outputs = (
         [Column(name, -1, 1, hold=False) for name in default_names(letter, count)]
         for letter, count in (("x", core.n_inputs), ("y", core.n_outputs))

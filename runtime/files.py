@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = "cauchynet"
 FORMAT_VERSION = 1
+MODEL_SUFFIXES = (".pt", ".pth", ".npz")
 MAX_BYTES = 64 << 20  # of a file's unpacked content: 8 million parameters
 
 
@@ -66,7 +67,7 @@ def read_model(path: PathLike, backend: str = "numpy", threads: int | None = Non
 def check_model_path(path: PathLike) -> None:
     """Refuse a path that a model cannot be saved to."""
     check_output(path)
-    if Path(path).suffix.lower() not in (".pt", ".pth", ".npz"):
+    if Path(path).suffix.lower() not in MODEL_SUFFIXES:
         raise CauchyNetError(f"cannot save a model as {path}: the name must end in .pt or .npz")
 
 

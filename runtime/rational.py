@@ -17,6 +17,8 @@ from .weights import freeze_weights
 FLOAT32_DECADES = 36
 # The most that a unit's later factors may grow for its first factor to cancel that growth.
 _ABSORBED_DECADES = 25
+# Where a factor's size varies this much over the range, rounding its slope would cost float32 about 1e-5 of the peak.
+_SHARP_RATIO = 100
 
 
 class Factors(NamedTuple):
@@ -91,6 +93,12 @@ class RationalCore:
         return least, np.maximum(np.abs(1 + self.w), np.abs(1 - self.w))
 
     @cached_property
+    def sharp(self) -> Array:
+        """[h, m]: the factors whose pole lies so near the range that they need the more exact arithmetic."""
+        least, greatest = self.magnitudes
+        return np.asarray(greatest > _SHARP_RATIO * least)
+
+    @cached_property
     def fits_float32(self) -> bool:
         least, greatest = self.magnitudes
         with np.errstate(all="ignore"):
@@ -118,8 +126,12 @@ class RationalCore:
         turn = np.where(self.w == 0, 1j, np.exp(-1j * np.angle(self.w)))
         sine = np.where(turn.imag == 0, 1e-300, turn.imag)
         plain = (np.log10(greatest) - np.log10(np.abs(sine)))[:, 1:].sum(axis=1) <= _ABSORBED_DECADES
+        plain &= ~self.sharp[:, 1:].any(axis=1)
         scale = np.where(plain[:, None], 1 / sine, 1 / middle)
         scale[:, 0] = 1 / (middle[:, 0] * (middle * scale)[:, 1:].prod(axis=1))
+        # With a power of two for its slope, slope * z is exact, and the sum with the shift cancels without error.
+        slope = np.abs(self.w * scale)[self.sharp]
+        scale[self.sharp] *= 2 ** np.round(np.log2(slope)) / slope
         height = turn.imag * scale
         height[plain, 1:] = 1
         c = self.c * (turn * scale).prod(axis=1, keepdims=True)
@@ -145,7 +157,10 @@ class RationalCore:
                 real, imag = real * along - imag * height, imag * along + real * height
         size = real * real + imag * imag
         if self.n_inputs == self.n_outputs == 1:  # the numerator is linear in z, which saves a division
-            above = ops.matmul(z, (f.c_real * f.slope).T, (f.c_real * f.shift + f.c_imag * f.height)[:, 0])
+            if self.sharp.any():
+                above = real * ops.const(f.c_real[:, 0]) + ops.const((f.c_imag * f.height)[:, 0])
+            else:
+                above = ops.matmul(z, (f.c_real * f.slope).T, (f.c_real * f.shift + f.c_imag * f.height)[:, 0])
             return ops.matmul(above / size, np.ones_like(f.slope), self.bias)
         return ops.matmul(real / size, f.c_real, self.bias) + ops.matmul(imag / size, f.c_imag)
 

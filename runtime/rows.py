@@ -28,8 +28,8 @@ class Rows:
             self._take_array(x)
         elif hasattr(x, "columns"):
             self._take_frame(x)
-        elif isinstance(x, Mapping) or (len(x) < BLOCK_CELLS and any(isinstance(key, str) for key in x.keys()[:1])):
-            self._take_named(x, list(x.keys()))  # a dict, or one row of a DataFrame
+        elif isinstance(x, Mapping) or _is_named_row(x, names):
+            self._take_named(x, list(x.keys()))
         else:
             self._take_array(x)
         parts: list[Any] = list(self.columns) or [self.table]
@@ -97,6 +97,12 @@ class Rows:
                 yield part, np.asarray(self.table[part], dtype)
 
 
+def _is_named_row(series: Any, names: list[str]) -> bool:
+    """Whether a Series is one row of a DataFrame, and not a vector of values."""
+    is_labelled = any(isinstance(key, str) for key in series.index[:1])
+    return is_labelled and (len(names) > 1 or names[0] in series.index)
+
+
 def default_names(letter: str, count: int) -> list[str]:
     """Names for columns that came without any: x0, x1, ..."""
     return [f"{letter}{i}" for i in range(count)]
@@ -114,7 +120,7 @@ def _numbers(x: Any, what: str) -> Array:
         array = np.asarray(x.to_numpy() if hasattr(type(x), "iloc") else x)
         if array.dtype.kind == "O" and x is not None:
             array = np.asarray(x.fillna(np.nan) if hasattr(x, "fillna") else x, FLOAT64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise CauchyNetError(f"{what} is not a table of numbers: {error}") from None
     if array.dtype.kind not in "fiub":
         raise CauchyNetError(f"{what} must hold real numbers, not {array.dtype.name}")

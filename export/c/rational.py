@@ -94,6 +94,7 @@ def _groups(core: RationalCore) -> list[Group]:
     with np.errstate(divide="ignore"):
         decades = np.log10(greatest / least).sum(axis=1) / 2 - np.log10(np.abs(f.height[:, 0]))
     first_height = bool((decades[f.plain] > _MAX_PRODUCT_DECADES).any() or np.abs(f.c_real).max() > 1e5)
+    first_height |= bool(core.sharp[f.plain, 0].any())  # dividing by the height would round the exact slope
     forms = [("units", f.plain, int(first_height)), ("flat_units", ~f.plain, core.n_inputs)]
     return [_group(core, label, chosen, heights) for label, chosen, heights in forms if chosen.any()]
 

@@ -104,6 +104,7 @@ def test_a_bare_state_dict_exports_with_and_without_a_range(to, cli, tmp_path):
         (["--to", "onnx", "--fixed-point"], "needs --to c"),
         (["--to", "onnx", "--max-error", "-1"], "positive"),
         (["--to", "onnx", "-o", "model.npz"], "overwrite"),
+        (["--to", "tflite", "-o", "model.pt"], "named like a model file"),
         (["--to", "onnx", "-o", "nowhere/model.onnx"], "does not exist"),
         (["--to", "npz", "-o", "model.bin"], ".npz"),
     ],
@@ -112,6 +113,15 @@ def test_bad_requests(cli, tmp_path, arguments, cause):
     random_model(3, 2).save("model.npz")
     assert cause in cli("export", "model.npz", *arguments, fails=True).err
     assert [path.name for path in tmp_path.iterdir()] == ["model.npz"]
+
+
+@pytest.mark.parametrize("to", [*LOADERS, "c"])
+@pytest.mark.parametrize("inputs", [1, 3])
+def test_a_bare_network_with_poles_near_its_range_keeps_its_digits(to, inputs, cli):
+    B = torch.tensor([[0.7131 + 2e-4j, -0.6173 + 3e-4j, 0.9017 - 2e-4j], [0.2 + 1j, -0.3 + 0.5j, 2 + 0.1j]])
+    torch.save({"B": B[:, :inputs], "C": torch.tensor([[1 + 0.7j], [0.5j]]), "eps": torch.tensor(1e-8)}, "net.pt")
+    words = cli("export", "net.pt", "--to", to).out.replace(";", "").split()
+    assert float(words[words.index("most") + 1]) < float(words[words.index("limit") + 1]) / 10
 
 
 @each_format

@@ -61,6 +61,7 @@ def test_every_form_of_one_input(backend):
         np.array([3.0, 4]),
         range(3, 5),
         pd.Series([3, 4]),
+        pd.Series([3, 4], index=["probe a", "probe b"]),
         pd.DataFrame({"in0": [3, 4]}),
     ):
         np.testing.assert_allclose(model.predict(x), expected, rtol=1e-12)
