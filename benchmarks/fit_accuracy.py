@@ -9,7 +9,7 @@ import numpy as np
 import cauchynet
 from benchmarks import fit_peers
 from benchmarks.common import geometric_mean, markdown_table
-from benchmarks.fit_tables import Array, folds, public_tables, small_problems
+from benchmarks.fit_tables import FUNCTIONS, UNSEEN, Array, Functions, folds, public_tables, small_problems
 
 
 def rmse(errors: Array) -> float:
@@ -32,9 +32,9 @@ def public(data: Path) -> None:
     print(f"\nGeometric mean {geometric_mean(ratios):.3f}, largest {max(ratios):.3f}\n")
 
 
-def small(seed: int) -> None:
+def small(seeds: list[int], functions: Functions) -> None:
     ratios: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for problem in small_problems(seed):
+    for problem in (problem for seed in seeds for problem in small_problems(seed, functions)):
         is_curve = problem.x.shape[1] == 1
         peers = {"Gaussian process": fit_peers.gaussian_process, "polynomial": fit_peers.polynomial}
         peers |= {"spline": fit_peers.smoothing_spline} if is_curve else {}
@@ -57,11 +57,12 @@ def small(seed: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="the folder with peers.csv and regression/")
-    parser.add_argument("--seed", type=int, default=1, help="for the small tables")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="for the small tables")
+    parser.add_argument("--unseen", action="store_true", help="small tables of functions not used in the design")
     args = parser.parse_args()
     if args.data:
         public(args.data)
-    small(args.seed)
+    small(args.seeds, UNSEEN if args.unseen else FUNCTIONS)
 
 
 if __name__ == "__main__":

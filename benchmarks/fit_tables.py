@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Functions = dict[str, tuple[int, Callable[[Array], Array]]]
 TEST_ROWS = 2000
 
 
@@ -49,7 +50,7 @@ def folds(x: Array) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         yield np.setdiff1d(np.arange(len(x)), kept), kept
 
 
-FUNCTIONS: dict[str, tuple[int, Callable[[Array], Array]]] = {
+FUNCTIONS: Functions = {
     "line": (1, lambda x: x[:, 0]),
     "decay": (1, lambda x: np.exp(-4 * x[:, 0])),
     "saturation": (1, lambda x: x[:, 0] / (0.1 + x[:, 0])),
@@ -66,10 +67,29 @@ FUNCTIONS: dict[str, tuple[int, Callable[[Array], Array]]] = {
 }
 
 
-def small_problems(seed: int) -> Iterator[Problem]:
+# These played no part in the design. Keep it so: they are the only check on it.
+UNSEEN: Functions = {
+    "logarithm": (1, lambda x: np.log(x[:, 0] + 0.15)),
+    "power": (1, lambda x: x[:, 0] ** 2.5),
+    "pulse": (1, lambda x: x[:, 0] * np.exp(-7 * x[:, 0])),
+    "chirp": (1, lambda x: np.sin(12 * x[:, 0] ** 2)),
+    "two peaks": (1, lambda x: np.exp(-60 * (x[:, 0] - 0.25) ** 2) + 0.6 * np.exp(-90 * (x[:, 0] - 0.7) ** 2)),
+    "wavy slope": (1, lambda x: x[:, 0] + 0.15 * np.cos(14 * x[:, 0])),
+    "clipped": (1, lambda x: x[:, 0].clip(0.2, 0.7)),
+    "step": (1, lambda x: x[:, 0] + 0.5 * (x[:, 0] > 0.55)),
+    "Arrhenius": (2, lambda x: (0.5 + x[:, 0]) * np.exp(-2 / (0.5 + x[:, 1]))),
+    "cone": (2, lambda x: np.hypot(x[:, 0] - 0.3, x[:, 1] - 0.6)),
+    "phase": (3, lambda x: np.arctan2(x[:, 0] - x[:, 1], 0.3 + x[:, 2])),
+    "arm": (4, lambda x: (1 + x[:, 0]) * np.cos(2 * x[:, 1]) + x[:, 2] * np.cos(2 * x[:, 1] + 2 * x[:, 3])),
+    "softplus": (5, lambda x: np.logaddexp(0, 3 * (x[:, 0] + x[:, 1] - x[:, 2] - 0.5))),
+    "bowl": (7, lambda x: (x - 0.3) ** 2 @ 0.6 ** np.arange(7)),
+}
+
+
+def small_problems(seed: int, functions: Functions) -> Iterator[Problem]:
     """Each function at two sizes and two levels of noise, given as a share of its standard deviation."""
     rng = np.random.default_rng(seed)
-    for name, (inputs, function) in FUNCTIONS.items():
+    for name, (inputs, function) in functions.items():
         for rows in (20, 80) if inputs == 1 else (40, 150):
             for noise in (0.05, 0.3):
                 x = rng.uniform(size=(rows, inputs))

@@ -13,6 +13,7 @@ from cauchynet.train.views import scaled
 LEAST_MARGIN, MOST_MARGIN = 0.005, 0.05  # of an input's range
 MOST_DRIFT = 0.1  # of the target's range, within a margin
 CURVE_PADDING, SURFACE_PADDING = 0.005, 0.05  # of a target's range, for what lies between the probes
+DOUBTS = 3  # standard deviations by which the bounds stop short of the function
 FLOAT32_SHARE = 1e-5  # of a target's range: what exports may differ by
 
 Doubt = Callable[[Floats], Floats]  # the standard deviation (n, k) of the predictions at z (n, m)
@@ -31,7 +32,7 @@ def with_ranges(model: Model, x: Floats, doubt: Doubt | None = None, most_excess
     inputs = [_widened(column, *column.from_unit(ends)) for column, ends in zip(model.inputs, reach, strict=True)]
 
     probes = _probes(model, reach, rng, 2048 if model.n_inputs == 1 else 512)
-    values, allowance = core_values(model, probes), 3 * doubt(probes) if doubt else 0
+    values, allowance = core_values(model, probes), DOUBTS * doubt(probes) if doubt else 0
     lows, highs = np.fmin.reduce(values + allowance, initial=-1), np.fmax.reduce(values - allowance, initial=1)
     padding = CURVE_PADDING if model.n_inputs == 1 else SURFACE_PADDING
     outputs = [_bounded(*each, padding, most_excess) for each in zip(model.outputs, lows, highs, strict=True)]

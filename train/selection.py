@@ -92,7 +92,7 @@ def _solve(plain: View, settings: Settings) -> Solution:
     # With so few rows, a network's neglect of an input is no sign that the input is idle.
     is_scant = not search.is_curve and len(search.rows) < SCANT_ROWS * search.rows.inputs
     if is_scant and (copy := distilled(search)):
-        return Solution(view, search, [copy])
+        return Solution(view, search, [copy.network], copy)
     search, kept = without_idle_inputs(search)
     if len(kept) < len(view.active):
         view = replace(view, active=view.active[kept])
@@ -100,7 +100,7 @@ def _solve(plain: View, settings: Settings) -> Solution:
         search, best = finished_curve(view.rows, search)
         return Solution(view, search, [best])
     if not is_scant and (copy := distilled(search)):
-        return Solution(view, search, [copy])
+        return Solution(view, search, [copy.network], copy)
     search.narrow_down()
     members = [search.best] if len(view.rows) > POLISHING_ROWS else ensemble(search)
     if len(search.rows) < len(view.rows):

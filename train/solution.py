@@ -7,9 +7,10 @@ import numpy as np
 from cauchynet.runtime import Model
 from cauchynet.train.arrays import Flags, Floats
 from cauchynet.train.lm.candidate import Candidate
+from cauchynet.train.lm.distillation import Copy
 from cauchynet.train.lm.engine import posterior_variance
 from cauchynet.train.lm.search import Search
-from cauchynet.train.ranges import core_values, with_ranges
+from cauchynet.train.ranges import DOUBTS, core_values, with_ranges
 from cauchynet.train.samples import Samples
 from cauchynet.train.views import View, scaled, unscaled
 
@@ -23,9 +24,13 @@ class Solution:
     view: View
     search: Search
     members: list[Candidate]
+    copy: Copy | None = None  # if that is what the one member is
 
     def model(self) -> Model:
         """With its margins and bounds. A curve has been checked between its rows, so it is trusted everywhere."""
+        if (copy := self.copy) and copy.teachers:
+            model, active = self.view.model(self.members), self.view.active
+            return with_ranges(model, self.view.samples.x, lambda z: copy.leeway(z.T[active]).T / DOUBTS)
         is_trusted = self.search.is_curve or not self.members[0].hidden
         # With more than a parameter for every other row, the posterior is surer than it has reason to be.
         is_short = not is_trusted and 2 * self.members[0].determined > self.search.rows.y.size

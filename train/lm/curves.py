@@ -23,9 +23,12 @@ def finished_curve(rows: Rows, search: Search) -> tuple[Search, Candidate]:
     if are_few(rows, FEW_ROWS) and abs(rows.y - search.best.predict(rows.z)).max() > MOST_MISS:
         search = interpolating(search, TRUSTED_ERROR)
         return search, guarded(rows, search, search.best)
-    best = distilled(search) or search.best
+    copy = distilled(search)
+    best = copy.network if copy else search.best
     if len(search.rows) < len(rows):
         best = polished(rows, best, search.rng)
+    elif copy and not copy.needs_guard:
+        return search, best
     return search, guarded(rows, search, best)
 
 

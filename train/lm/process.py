@@ -8,8 +8,10 @@ from torch import Tensor
 
 from cauchynet.train.arrays import Floats
 
-STEPS = 25
-SPREAD_OF_RATES = 3.0  # of their logarithms, about their mean
+SHORT_ROWS = 100  # below this a step costs little, and the evidence is too flat to be left half climbed
+STEPS, SHORT_STEPS = 25, 50
+LEAST_GAIN, SHORT_LEAST_GAIN = 0.2, 0.03  # nats that a step must promise
+SPREAD_OF_RATES, SHORT_SPREAD = 3.0, 5.0  # of their logarithms, about their mean
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Process:
     logs: Floats  # of the signal, the noise, the shape and each rate
     mean: float
     weights: Tensor
+    inverse: Tensor  # of the rows' covariance
     evidence: float
     left_out: Floats  # each row's residual had it been left out
 
@@ -33,6 +36,12 @@ class Process:
 
     def predict(self, z: Floats) -> Floats:
         return np.asarray((_kernel(torch.from_numpy(z), self.z, self.logs)[0] @ self.weights).numpy() + self.mean)
+
+    def doubt(self, z: Floats) -> Floats:
+        """The standard deviation of a new row at ``z``."""
+        kernel = _kernel(torch.from_numpy(z), self.z, self.logs)[0]
+        explained = ((kernel @ self.inverse) * kernel).sum(1).numpy()
+        return np.asarray(np.sqrt(np.maximum(np.exp(self.logs[0]) - explained, 0) + self.noise))
 
 
 def fit_process(z: Floats, y: Floats, weight: Floats) -> Process:
@@ -49,13 +58,14 @@ def _climb(z: Floats, y: Floats, weight: Floats, rate: float) -> Process:
     low = np.log([1e-2 * variance, 1e-6 * variance, 0.3, *[1e-7] * len(z)])
     high = np.log([1e3 * variance, 2 * variance, 100, *[100] * len(z)])
     step, before, tried = np.full(len(logs), 0.5), np.zeros(len(logs)), []
-    for _ in range(STEPS):
+    steps, least_gain = (SHORT_STEPS, SHORT_LEAST_GAIN) if len(y) < SHORT_ROWS else (STEPS, LEAST_GAIN)
+    for _ in range(steps):
         process, slope = _evaluate(torch.from_numpy(z), y - mean, weight, logs, mean)
         tried.append(process)
         step = np.minimum(step * np.where(slope * before > 0, 1.25, np.where(slope * before < 0, 0.5, 1)), 1.5)
         before = np.where(slope * before < 0, 0, slope)
         change = np.clip(logs + np.sign(slope) * step, low, high) - logs
-        if abs(change) @ abs(slope) < 0.2:
+        if abs(change) @ abs(slope) < least_gain:
             break
         logs = logs + change
     return max(tried, key=lambda process: process.evidence)
@@ -82,16 +92,17 @@ def _evaluate(z: Tensor, y: Floats, weight: Floats, logs: Floats, mean: float) -
     by_square = pull / base
     by_shape = np.exp(logs[2]) * (pull.sum() - by_square.sum() - (pull * base.log()).sum())
     by_rates = 2 * ((z @ by_square) * z).sum(1) - 2 * z.square() @ by_square.sum(0)
-    deviation = (logs[3:] - logs[3:].mean()) / SPREAD_OF_RATES
+    spread = SHORT_SPREAD if len(y) < SHORT_ROWS else SPREAD_OF_RATES
+    deviation = (logs[3:] - logs[3:].mean()) / spread
     slope = np.r_[
         float(pull.sum()),
         float(by_noise),
         float(by_shape),
-        by_rates.numpy() * np.exp(logs[3:]) - deviation / SPREAD_OF_RATES,
+        by_rates.numpy() * np.exp(logs[3:]) - deviation / spread,
     ]
     # Like a candidate's, this evidence leaves out the constant and the weights' own term.
     evidence = float(-0.5 * (target @ weights) - factor.diagonal().log().sum()) - 0.5 * (
         np.log(weight).sum() + deviation @ deviation
     )
     left_out = (weights / inverse.diagonal()).numpy()
-    return Process(z, logs, mean, weights, float(np.nan_to_num(evidence, nan=-np.inf)), left_out), slope
+    return Process(z, logs, mean, weights, inverse, float(np.nan_to_num(evidence, nan=-np.inf)), left_out), slope
