@@ -184,12 +184,12 @@ class RationalCore:
         return RationalCore(w, c, self.bias * t_gain + t_shift)
 
     @classmethod
-    def from_paper(cls, B: Array, C: Array, eps: float = 0.0, bias: Array | None = None) -> RationalCore:
-        """The core equal to bias + Re sum_k C_k / prod_i (z_i + B_ki + eps), for B [h, m] and C [h, k]."""
+    def from_paper(cls, B: Array, C: Array, bias: Array | None = None) -> RationalCore:
+        """The core equal to bias + Re sum_k C_k / prod_i (z_i + B_ki), for B [h, m] and C [h, k]."""
         if not (np.isfinite(B).all() and np.isfinite(C).all()):
             raise CauchyNetError("the model has non-finite weights (NaN or infinity) in B or C")
         with np.errstate(all="ignore"):
-            w = 1 / (np.asarray(B, np.complex128) + eps)
+            w = 1 / np.asarray(B, np.complex128)
             c = C * w.prod(axis=1, keepdims=True)
         return cls(w, c, np.zeros(C.shape[1]) if bias is None else bias)
 
