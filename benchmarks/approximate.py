@@ -15,7 +15,7 @@ from numpy.polynomial.chebyshev import chebval
 import cauchynet
 from benchmarks.common import best_times, geometric_mean, markdown_table
 from cauchynet.device_tests.emulated import Measurement, measure
-from cauchynet.export.c.sources import generate
+from cauchynet.export.codegen.sources import generate
 from cauchynet.runtime import Model
 
 

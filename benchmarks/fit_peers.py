@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.fit_tables import Array
-from cauchynet.train.baselines import baselines
+from cauchynet.train.search.baselines import baselines
 
 Predict = Callable[[Array], Array]
 MLP_ITERATIONS = 1000

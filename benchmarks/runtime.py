@@ -20,9 +20,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 import cauchynet
 from benchmarks.common import best_times, geometric_mean, markdown_table
-from cauchynet.export.graph_export import serialize
-from cauchynet.export.onnx_graph import OnnxGraph
-from cauchynet.export.tflite_graph import TfliteGraph
+from cauchynet.export.graph.building import serialize
+from cauchynet.export.graph.onnx_graph import OnnxGraph
+from cauchynet.export.graph.tflite_graph import TfliteGraph
 from cauchynet.runtime import Model
 from cauchynet.runtime.kernels.lanes import KERNEL_OPTIONS, splat, total
 from tests.support.models import random_model, random_rows
@@ -170,7 +170,7 @@ FIRST_PREDICTION = {
     "ONNX Runtime": "import numpy as np, onnxruntime; "
     "onnxruntime.InferenceSession('m.onnx').run(None, {'x': np.ones((1, 1), 'f')})",
     "cauchynet, Numba, cached": "from cauchynet import runtime; runtime.load('m.npz').predict([1.0])",
-    "cauchynet --help": "import io, sys; from cauchynet.main import main; sys.stdout = io.StringIO()\n"
+    "cauchynet --help": "import io, sys; from cauchynet.cli.main import main; sys.stdout = io.StringIO()\n"
     "try: main(['--help'])\nexcept SystemExit: sys.stdout = sys.__stdout__",
 }
 # Read in the child: the figure that wait4 gives would include this large parent's memory from before the exec.

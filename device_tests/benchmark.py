@@ -42,7 +42,7 @@ def runtime_module(name: str) -> Any:
 
 
 def open_runtime(path: str, module: str) -> Predict:
-    predict: Predict = runtime_module("files").load(path, backend=module, threads=1).predict
+    predict: Predict = runtime_module("io.files").load(path, backend=module, threads=1).predict
     return predict
 
 
@@ -199,7 +199,7 @@ def sample_rows(model: Any) -> tuple[Any, Any, Any]:
 
 def benchmark(path: Path, args: argparse.Namespace) -> Json:
     """Measure the model at `path`, and the .onnx and .tflite files of the same name."""
-    model = runtime_module("files").read(path)
+    model = runtime_module("io.files").read(path)
     x, reference, spans = sample_rows(model)
     results = {}
     for name in args.backend or BACKENDS:
@@ -301,8 +301,13 @@ def main() -> int:
         return 0
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
-    parser.set_defaults(run_command=run)
-    return int(runtime_module("program").run_program(parser))
+    args = parser.parse_args()
+    try:
+        return run(args)
+    except KeyboardInterrupt:
+        parser.exit(130, f"{parser.prog}: interrupted\n")
+    except (runtime_module("errors").CauchyNetError, runtime_module("errors").MissingExtraError, OSError) as error:
+        parser.exit(1, f"{parser.prog}: error: {error}\n")
 
 
 if __name__ == "__main__":

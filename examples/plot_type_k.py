@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import cauchynet
-from cauchynet.plots import MODEL, MUTED, PALETTE, saved_figure
+from cauchynet.report.style import MODEL, MUTED, PALETTE, saved_figure
 
 BUDGET_C = 0.05
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cauchynet.export.request import is_mostly_offset
+from cauchynet.export.options import is_mostly_offset
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
-from cauchynet.runtime.figures import rounded_up
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.formatting import rounded_up
 
 DEFAULT_SHARE = 1e-5  # of each output's range, where the user set no limit
 PROBE_ROWS = 8192

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cauchynet.export.check import DEFAULT_SHARE, Checked
-from cauchynet.export.request import is_mostly_offset
+from cauchynet.export.options import is_mostly_offset
 from cauchynet.runtime import CauchyNetError
-from cauchynet.runtime.forecaster import Forecaster
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.forecast.forecaster import Forecaster
 
 _MOST_WINDOWS, _MOST_CELLS = 256, 2_000_000
 _LARGEST = 1e30  # leaves float32 room for the sum of a window

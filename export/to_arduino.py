@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from cauchynet.export.c.folder import check_folder, write_folder
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.text import identifier
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.codegen.folder import check_folder, write_folder
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.text import identifier
+from cauchynet.export.exporting import main
+from cauchynet.export.options import ExportOptions
 from cauchynet.export.to_c import checked_code
 
 

@@ -8,12 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cauchynet.export.c.folder import check_folder, write_folder
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.sources import check, generate
-from cauchynet.export.c.text import identifier
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.codegen.folder import check_folder, write_folder
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.sources import check, generate
+from cauchynet.export.codegen.text import identifier
+from cauchynet.export.exporting import main
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Model
 
 
@@ -33,7 +33,7 @@ def checked_code(model: Any, options: ExportOptions) -> Code:
     """The C files of a model or a forecaster, checked but not written."""
     name = identifier(options.name)
     if not isinstance(model, Model):
-        forecaster = import_module("cauchynet.export.c.forecaster")
+        forecaster = import_module("cauchynet.export.codegen.ring_forecaster")
         files, report = forecaster.checked_files(model, name, options)
         return Code(files, report, lambda: forecaster.sketch(model, name))
     sources, report = check(generate(model, name, options.fixed_point, options.max_error))

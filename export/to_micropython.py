@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from cauchynet.export.c.budget import Budget, worse_of
-from cauchynet.export.c.compiler import run_tool
-from cauchynet.export.c.describe import describe
-from cauchynet.export.c.float_stages import whole_piece
-from cauchynet.export.c.folder import write_folder
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.selftest import Flag, vectors
-from cauchynet.export.c.text import identifier
 from cauchynet.export.check import Run, check_export
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.codegen.budget import Budget, worse_of
+from cauchynet.export.codegen.compiler import run_tool
+from cauchynet.export.codegen.describe import describe
+from cauchynet.export.codegen.float_stages import whole_piece
+from cauchynet.export.codegen.folder import write_folder
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.selftest import Flag, vectors
+from cauchynet.export.codegen.text import identifier
+from cauchynet.export.exporting import main
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import CauchyNetError, Model
-from cauchynet.runtime.atomic import atomic_path, check_output, write_files
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.io.atomic import atomic_path, check_output, write_files
 
 
 def export(model: Any, path: Path, options: ExportOptions) -> list[str]:

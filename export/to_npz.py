@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.exporting import main
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import CauchyNetError
-from cauchynet.runtime.atomic import atomic_path
-from cauchynet.runtime.files import read
+from cauchynet.runtime.io.atomic import atomic_path
+from cauchynet.runtime.io.files import read
 
 
 def export(model: Any, path: Path, options: ExportOptions) -> list[str]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cauchynet.export.graph_export import Engine, build_checked, write_graph
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.exporting import main
+from cauchynet.export.graph.building import Engine, build_checked, write_graph
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Model
 
 if TYPE_CHECKING:
     from cauchynet.export.check import Checked
-    from cauchynet.runtime.forecaster import Forecaster
+    from cauchynet.runtime.forecast.forecaster import Forecaster
 
 
 def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> list[str]:
@@ -20,7 +20,7 @@ def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> lis
 
 
 def build(model: Model | Forecaster, options: ExportOptions) -> tuple[bytes, Checked]:
-    from cauchynet.export.onnx_graph import OnnxGraph  # here, so that the script can name a missing extra
+    from cauchynet.export.graph.onnx_graph import OnnxGraph  # here, so that the script can name a missing extra
 
     return build_checked(model, OnnxGraph, load_engine, options)
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cauchynet.export.graph_export import Engine, build_checked, write_graph
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.exporting import main
+from cauchynet.export.graph.building import Engine, build_checked, write_graph
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Model
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
 
 if TYPE_CHECKING:
     from cauchynet.export.check import Checked
-    from cauchynet.runtime.forecaster import Forecaster
+    from cauchynet.runtime.forecast.forecaster import Forecaster
 
 
 def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> list[str]:
@@ -21,7 +21,7 @@ def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> lis
 
 
 def build(model: Model | Forecaster, options: ExportOptions) -> tuple[bytes, Checked]:
-    from cauchynet.export.tflite_graph import TfliteGraph  # here, so that the script can name a missing extra
+    from cauchynet.export.graph.tflite_graph import TfliteGraph  # here, so that the script can name a missing extra
 
     return build_checked(model, TfliteGraph, load_engine, options)
 

@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 from cauchynet.export import to_tflite
-from cauchynet.export.c.describe import describe
-from cauchynet.export.c.folder import check_folder, write_folder
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.text import identifier
-from cauchynet.export.graph_export import Engine, build_checked
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import main
+from cauchynet.export.codegen.describe import describe
+from cauchynet.export.codegen.folder import check_folder, write_folder
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.text import identifier
+from cauchynet.export.exporting import main
+from cauchynet.export.graph.building import Engine, build_checked
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Model
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
 
 _ON_LITERT = "TFLite Micro itself was not run, so the arena's size is computed; `pip install tflite-micro` checks both."
 
 
 def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
     # Here, so that the script can name a missing extra.
-    from cauchynet.export.c.arena import arena_bytes
-    from cauchynet.export.tflite_graph import TfliteGraph, operator_names
+    from cauchynet.export.graph.arena import arena_bytes
+    from cauchynet.export.graph.tflite_graph import TfliteGraph, operator_names
 
     check_folder(path)
     on_micro = find_spec("tflite_micro") is not None
@@ -55,7 +55,7 @@ def load_engine(content: bytes) -> Engine:
     """TFLite Micro's own interpreter, in the arena that the export states. It takes one row at a time."""
     from tflite_micro.python.tflite_micro.runtime import Interpreter
 
-    from cauchynet.export.c.arena import arena_bytes, graph_of
+    from cauchynet.export.graph.arena import arena_bytes, graph_of
 
     interpreter = Interpreter.from_bytes(content, arena_size=arena_bytes(content))
     outputs = range(len(graph_of(content).outputs))

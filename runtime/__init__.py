@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from .arrays import Array
 from .columns import Column
 from .errors import CauchyNetError, OutOfRangeWarning
-from .files import load
+from .forms.rational import RationalCore
+from .io.files import load
 from .model import Model
-from .ops import Array
-from .rational import RationalCore
 
 __all__ = ["CauchyNetError", "Column", "Model", "OutOfRangeWarning", "RationalCore", "load", "predict"]
 

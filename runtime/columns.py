@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .arrays import Array
 from .errors import CauchyNetError
-from .ops import Array, NumpyOps, Ops, Value
+from .ops import NumpyOps, Ops, Value
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import ClassVar, Protocol
 
-from .ops import Array, Ops, Value
-from .record import Record
+from .arrays import Array
+from .io.record import Record
+from .ops import Ops, Value
 
 
 class Core(Protocol):

@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .arrays import Array
 from .columns import Column, InputStage, OutputStage
 from .core import Core
 from .errors import CauchyNetError
-from .ops import Array, Ops, Value
+from .forms.rational import RationalCore
+from .io.record import Record
+from .ops import Ops, Value
 from .predictor import BACKENDS, NumpyEngine, Predict, Predictor
-from .rational import RationalCore
-from .record import Record
-from .rows import Rows
+from .rows import InputRows
 
 if TYPE_CHECKING:
-    from .atomic import PathLike
+    from .io.atomic import PathLike
 
 MAX_COLUMNS = 512  # the kernels keep a tile of every column on the stack
 CORE_CLASSES = {"rational": "RationalCore", "polynomial": "PolynomialCore"}
@@ -100,7 +101,7 @@ class Model:
 
     def evaluate(self, x: Any) -> Array:
         """The reference result, always [n, outputs]: float64 NumPy, with no warning and no compilation."""
-        rows = Rows(x, self.input_names)
+        rows = InputRows(x, self.input_names)
         engine, y = NumpyEngine(self, np.dtype(np.float64)), np.empty((rows.count, self.n_outputs))
         for part, block in rows.blocks(engine.dtype):
             engine.run(block, y[part])
@@ -108,7 +109,7 @@ class Model:
 
     def in_range(self, x: Any) -> Any:
         """Whether a row lies in the valid range (NaN does not): a bool, or an array of them for a batch."""
-        rows = Rows(x, self.input_names)
+        rows = InputRows(x, self.input_names)
         stage, inside = self.stages(rows.dtype if self.fits_float32 else np.float64)[0], np.empty(rows.count, bool)
         for part, block in rows.blocks(stage.low.dtype):
             inside[part] = ((block >= stage.low) & (block <= stage.high)).all(axis=1)
@@ -223,7 +224,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a `.pt` checkpoint (needs torch) or a `.npz` for the runtime, atomically."""
-        from .files import write_record
+        from .io.files import write_record
 
         write_record(self.to_record(), path)
 
@@ -245,7 +246,7 @@ class Model:
     def from_record(cls, record: Record, backend: str = "auto", threads: int | None = None) -> Model:
         meta = record.meta
         class_name = CORE_CLASSES[record.kind]
-        core_class = getattr(import_module(f".{record.kind}", __package__), class_name)
+        core_class = getattr(import_module(f".forms.{record.kind}", __package__), class_name)
         return cls(
             inputs=[Column(**column) for column in meta["inputs"]],
             core=core_class.from_record(record._replace(meta=meta["core"])),

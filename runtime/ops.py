@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .arrays import Array
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
-Array = np.ndarray[Any, np.dtype[Any]]
 Value = Any
 
 

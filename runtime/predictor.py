@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from .arrays import Array
 from .errors import CauchyNetError, OutOfRangeWarning
-from .ops import Array, NumpyOps
-from .rows import FLOAT32, FLOAT64, Rows
+from .ops import NumpyOps
+from .rows import FLOAT32, FLOAT64, InputRows
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -74,7 +75,7 @@ class Predictor:
         return with_shortcuts(self)
 
     def predict(self, x: Any, out: Array | None = None) -> Any:
-        rows, k = Rows(x, self.model.input_names), self.model.n_outputs
+        rows, k = InputRows(x, self.model.input_names), self.model.n_outputs
         engine = self.narrow if rows.dtype is FLOAT32 else self.wide
         y = np.empty((rows.count, k), engine.dtype) if out is None else _as_table(out, rows, k, engine.dtype)
         if self._run(engine, rows, y):
@@ -85,7 +86,7 @@ class Predictor:
             return float(y[0, 0]) if k == 1 else y[0]
         return y[:, 0] if k == 1 else y
 
-    def _run(self, engine: Engine, rows: Rows, y: Array) -> int:
+    def _run(self, engine: Engine, rows: InputRows, y: Array) -> int:
         table = rows.direct(engine.dtype)
 
         def run(start: int, stop: int) -> int:
@@ -128,7 +129,7 @@ def _levels_to_caller() -> int:
     return levels
 
 
-def _as_table(out: Array, rows: Rows, k: int, dtype: np.dtype[Any]) -> Array:
+def _as_table(out: Array, rows: InputRows, k: int, dtype: np.dtype[Any]) -> Array:
     """The caller's `out` as a view [n, k]."""
     n = rows.count
     shapes = [(n,)] * (k == 1) + [(k,)] * (rows.single and k > 1) + [(n, k)]

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Array
 from .errors import CauchyNetError
-from .ops import Array
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 BLOCK_CELLS = 1 << 16
 
 
-class Rows:
+class InputRows:
     """`count` rows of the named inputs. `single` says that they came as one bare row or number."""
 
     def __init__(self, x: Any, names: list[str]) -> None:

@@ -17,7 +17,7 @@ class Result(NamedTuple):
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run `cauchynet ARGS` in this process, in the test's own folder. It must succeed unless `fails` is set."""
-    from cauchynet.main import main
+    from cauchynet.cli.main import main
 
     monkeypatch.chdir(tmp_path)
 

@@ -9,17 +9,17 @@ from typing import Any, Literal
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
-from cauchynet.runtime.figures import rounded_up
-from cauchynet.train.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
-from cauchynet.train.budget import fit_within, room_for_float32
-from cauchynet.train.context import fitting_context
-from cauchynet.train.options import MAX_HIDDEN, check_options
-from cauchynet.train.ranges import with_ranges
-from cauchynet.train.rounding import calmed, with_stated_rounding
-from cauchynet.train.samples import Reading, Samples, read_samples
-from cauchynet.train.selection import Settings, fit_least_squares
-from cauchynet.train.validation import time_ranks, validation_notes
-from cauchynet.train.views import plain_view, scaled
+from cauchynet.runtime.formatting import rounded_up
+from cauchynet.train.data.samples import Reading, Samples, read_samples
+from cauchynet.train.data.scaling import plain_scaling, scaled
+from cauchynet.train.paper.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
+from cauchynet.train.search.max_error import fit_within, room_for_float32
+from cauchynet.train.search.options import MAX_HIDDEN, check_options
+from cauchynet.train.search.ranges import with_ranges
+from cauchynet.train.search.rounding import with_less_cancellation, with_stated_rounding
+from cauchynet.train.search.selection import Settings, fit_least_squares
+from cauchynet.train.search.validation import time_ranks, validation_notes
+from cauchynet.train.solver.context import fitting_context
 
 MOST_LISTED_OUTLIERS = 1000
 ADAM_EXCESS = 0.25  # of the target's range; nothing checks the recipe's fits between rows, so their bounds stay tight
@@ -98,14 +98,14 @@ class Fitted:
 
 def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, settings: Settings) -> Fitted:
     if max_error is None:
-        solution, model = calmed(fit_least_squares(samples, settings))
+        solution, model = with_less_cancellation(fit_least_squares(samples, settings))
     else:
         solution = fit_within(samples, max_error, settings)
         model = solution.model()
-    ignored = [name for i, name in enumerate(samples.input_names) if i not in solution.view.active]
+    ignored = [name for i, name in enumerate(samples.input_names) if i not in solution.scaling.active]
     notes = {"sizes": solution.sizes(), "ignored_inputs": ignored, "needed_hidden": model.hidden}
     assert isinstance(model.core, RationalCore)
-    return Fitted(model.replace(core=_widened(model.core, hidden or 0), notes=notes), solution.view.samples)
+    return Fitted(model.replace(core=_widened(model.core, hidden or 0), notes=notes), solution.scaling.samples)
 
 
 def _widened(core: RationalCore, hidden: int) -> RationalCore:
@@ -119,16 +119,16 @@ def _widened(core: RationalCore, hidden: int) -> RationalCore:
 
 
 def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Settings) -> Fitted:
-    view = plain_view(samples)
+    scaling = plain_scaling(samples)
     held = None
     if recipe.validation is not None:
         rows = read_samples(*recipe.validation).samples
         if (rows.x.shape[1], rows.y.shape[1]) != (samples.x.shape[1], samples.y.shape[1]):
             raise CauchyNetError("the recipe's validation rows must have the same columns as X and y")
-        held = scaled(view.inputs, rows.x), scaled(view.outputs, rows.y)
-    z, t = scaled(view.inputs, samples.x), scaled(view.outputs, samples.y)
-    core, losses = train_adam(z, t, view.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
-    model = Model(view.inputs, core, view.outputs, relative=samples.relative, notes={"losses": losses})
+        held = scaled(scaling.inputs, rows.x), scaled(scaling.outputs, rows.y)
+    z, t = scaled(scaling.inputs, samples.x), scaled(scaling.outputs, samples.y)
+    core, losses = train_adam(z, t, scaling.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
+    model = Model(scaling.inputs, core, scaling.outputs, relative=samples.relative, notes={"losses": losses})
     return Fitted(with_ranges(model, samples.x, most_excess=ADAM_EXCESS), samples)
 
 

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cauchynet.train.arrays import Floats
+from cauchynet.runtime.arrays import Floats
+from cauchynet.train.data.samples import LEAST_ROWS
 from cauchynet.train.fitting import fit
-from cauchynet.train.samples import LEAST_ROWS
 
 
 class CauchyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -16,7 +16,7 @@ from benchmarks.microcontrollers import mlp, type_k
 from benchmarks.microcontrollers.mlp import Array
 from cauchynet.device_tests.emulated import Measurement, measure
 from cauchynet.device_tests.emulated.models import run_export
-from cauchynet.export.c.sources import generate
+from cauchynet.export.codegen.sources import generate
 from cauchynet.runtime import Model
 
 M4, M0 = "cortex-m4", "cortex-m0"

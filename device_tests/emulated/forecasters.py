@@ -5,11 +5,11 @@ import dataclasses
 import numpy as np
 
 from cauchynet.device_tests.emulated.measuring import Measurement, find_board, measure
-from cauchynet.export.c.forecaster import checked_files
 from cauchynet.export.check import Checked
+from cauchynet.export.codegen.ring_forecaster import checked_files
 from cauchynet.export.forecast_check import compare, probe_series
-from cauchynet.export.request import ExportOptions
-from cauchynet.runtime.forecaster import Forecaster
+from cauchynet.export.options import ExportOptions
+from cauchynet.runtime.forecast.forecaster import Forecaster
 
 FORECASTS = 4
 

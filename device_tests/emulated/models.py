@@ -3,11 +3,11 @@
 import numpy as np
 
 from cauchynet.device_tests.emulated.measuring import Measurement, find_board, measure
-from cauchynet.export.c.sources import Sources, generate
 from cauchynet.export.check import Checked, measure_export
-from cauchynet.export.request import ExportOptions
+from cauchynet.export.codegen.sources import Sources, generate
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Model
-from cauchynet.runtime.ops import Array
+from cauchynet.runtime.arrays import Array
 
 
 def run_export(sources: Sources, board: str, x: Array) -> tuple[Array, Measurement]:

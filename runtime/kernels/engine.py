@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numba import types
 
-from ..ops import Array
+from ..arrays import Array
 from .lanes import KERNEL_OPTIONS, at_address, scratch, start_of
 from .stages import WATCH_RANGE, core_module, make_plan, many_rows, one_row
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Array
-from ..polynomial import PolynomialCore
+from ..arrays import Array
+from ..forms.polynomial import PolynomialCore
 from .lanes import Pointer, advance, inner, load, splat, store, width
 
 SINGLE, UNITS, HORNER, COMPLEX, ZERO, HEADER = range(6)

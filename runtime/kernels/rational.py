@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..ops import Array
-from ..rational import RationalCore
+from ..arrays import Array
+from ..forms.rational import RationalCore
 from .lanes import LANE_BYTES, Pointer, advance, inner, load, load_quarter, splat, store, total, width
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy import empty, may_share_memory, ndarray
 
-from ..ops import Array
+from ..arrays import Array
 from .engine import NumbaEngine
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..ops import Array
+from ..arrays import Array
 from .lanes import (
     LANE_BYTES,
     Pointer,

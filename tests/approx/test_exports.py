@@ -10,11 +10,11 @@ from ai_edge_litert.interpreter import Interpreter
 
 from cauchynet import approximate, convert, product
 from cauchynet.device_tests.emulated import measure
-from cauchynet.export.c.compiler import compiled
-from cauchynet.export.c.piece import core_piece
-from cauchynet.export.c.sources import generate
 from cauchynet.export.check import probe_rows
-from cauchynet.export.script import export_model
+from cauchynet.export.codegen.compiler import compiled
+from cauchynet.export.codegen.piece import core_piece
+from cauchynet.export.codegen.sources import generate
+from cauchynet.export.exporting import export_model
 from support.models import random_model
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion", "-Werror"]

@@ -5,10 +5,10 @@ import torch
 from flint import arb
 
 from cauchynet import CauchyNetError, approximate
+from cauchynet.cli.approx_summary import cost
 from cauchynet.train.approx import convert, product
 from cauchynet.train.approx.products import product_bound
 from cauchynet.train.approx.square import SquareNetwork
-from cauchynet.train.approx.summary import cost
 from support.formulas import true_error
 from support.models import random_model, random_rows
 

@@ -5,7 +5,7 @@ import pytest
 
 from cauchynet.device_tests.emulated import BOARDS
 from cauchynet.device_tests.emulated.models import run_export
-from cauchynet.export.c.sources import generate
+from cauchynet.export.codegen.sources import generate
 from support.forecasts import trained
 from support.models import paper_formula, random_model, random_rows
 

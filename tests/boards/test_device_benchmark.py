@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from cauchynet.device_tests import benchmark
-from cauchynet.export.script import export_model
+from cauchynet.export.exporting import export_model
 from cauchynet.runtime.errors import MissingExtraError
 from support.arm_python import arm_python
 from support.forecasts import trained
@@ -87,7 +87,7 @@ def test_the_script_finds_the_old_engines(device):
 def test_without_the_exporter_the_file_beside_the_model_is_measured(cli, monkeypatch):
     random_model(4, 1).save("m.npz")
     cli("export", "m.npz", "--to", "onnx")
-    monkeypatch.setattr("cauchynet.commands.bench.export_model", Mock(side_effect=MissingExtraError("no onnx")))
+    monkeypatch.setattr("cauchynet.cli.commands.bench.export_model", Mock(side_effect=MissingExtraError("no onnx")))
     report = json.loads(cli("bench", "m.npz", "--backend", "onnxruntime", "--json", *QUICK).out)
     assert_measured(report["backends"]["onnxruntime"])
 

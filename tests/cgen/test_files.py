@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from cauchynet.export.c.sources import generate
-from cauchynet.export.c.text import identifier, inert
+from cauchynet.export.codegen.sources import generate
+from cauchynet.export.codegen.text import identifier, inert
 from cauchynet.runtime import Column
-from cauchynet.runtime.atomic import write_files
+from cauchynet.runtime.io.atomic import write_files
 from support.c_code import STRICT, compile_strictly, program_of, run
 from support.models import random_model
 

@@ -4,11 +4,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from cauchynet.export.c.compiler import compiled
-from cauchynet.export.c.curves import Target, fit_curve
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.sources import check, generate
-from cauchynet.export.script import export_model
+from cauchynet.export.codegen.compiler import compiled
+from cauchynet.export.codegen.fixed_curves import CurveGoal, fit_curve
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.sources import check, generate
+from cauchynet.export.exporting import export_model
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from support.c_code import SANITIZE, program_of, spans
 from support.models import paper_formula, random_model, random_rows
@@ -146,7 +146,7 @@ def test_the_integer_helpers_keep_their_stated_precision(fast):
 
 
 def test_a_curve_has_no_steps_between_segments():
-    rows = fit_curve(Target(lambda x: 1e8 * np.sin(x / 1e7), lambda y: 1e5, 0, 10**8, np.zeros(1)), 4096)
+    rows = fit_curve(CurveGoal(lambda x: 1e8 * np.sin(x / 1e7), lambda y: 1e5, 0, 10**8, np.zeros(1)), 4096)
     assert len(rows) > 2
     for row, following in pairwise(rows):
         u = (following[0] - row[0]) * 2.0 ** (row[-1] % 32 - 31)

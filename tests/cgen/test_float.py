@@ -4,12 +4,12 @@ import re
 import numpy as np
 import pytest
 
-from cauchynet.export.c.compiler import compiled
-from cauchynet.export.c.piece import render
-from cauchynet.export.c.sources import check, generate
-from cauchynet.export.c.text import literal
-from cauchynet.export.c.warps import warp_helpers
-from cauchynet.export.script import export_model
+from cauchynet.export.codegen.compiler import compiled
+from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.sources import check, generate
+from cauchynet.export.codegen.text import literal
+from cauchynet.export.codegen.warps import warp_helpers
+from cauchynet.export.exporting import export_model
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from support.c_code import SANITIZE, program_of, spans
 from support.models import paper_formula, random_core, random_model, random_rows

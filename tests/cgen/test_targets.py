@@ -10,10 +10,10 @@ import cauchynet
 from cauchynet.device_tests.emulated import measure
 from cauchynet.device_tests.emulated.models import run_export
 from cauchynet.export import to_tflite_micro
-from cauchynet.export.c.sources import generate
-from cauchynet.export.graph_export import serialize
-from cauchynet.export.script import export_model
-from cauchynet.export.tflite_graph import TfliteGraph, operator_names
+from cauchynet.export.codegen.sources import generate
+from cauchynet.export.exporting import export_model
+from cauchynet.export.graph.building import serialize
+from cauchynet.export.graph.tflite_graph import TfliteGraph, operator_names
 from cauchynet.runtime import CauchyNetError, Column
 from support.c_code import STRICT, run, spans
 from support.models import paper_formula, random_model, random_rows

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cauchynet.fitting.job import FitJob
-from cauchynet.runtime.files import read_model
+from cauchynet.runtime.io.files import read_model
+from cauchynet.workflows.fit import FitJob
 
 X = np.linspace(0, 1, 12)
 QUICK = ("--by", "serial", "--target", "y", "--hidden", "1", "--no-validate", "--no-warp", "--save-as", "npz")
@@ -68,7 +68,7 @@ def test_a_dask_cluster_does_the_same(cli):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(cli, monkeypatch):
-    monkeypatch.setattr("cauchynet.fleet.workers.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("cauchynet.workflows.fleet.workers.CONNECT_SECONDS", 0.2)
     save({"a": 1})
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -1,6 +1,6 @@
 import re
 
-from cauchynet.fleet.naming import file_stems
+from cauchynet.workflows.fleet.naming import file_stems
 
 AWKWARD = [
     "a1",

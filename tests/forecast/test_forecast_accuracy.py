@@ -5,8 +5,8 @@ import pytest
 from scipy import signal
 
 import cauchynet
-from cauchynet.train.series.forecaster.linear import Loss
-from cauchynet.train.series.forecaster.network import Layer, Rows
+from cauchynet.train.forecast.layer import Layer, LayerRows
+from cauchynet.train.forecast.linear import Loss
 from support.forecasts import load_curve, long_form, mixed_panel, trained
 
 TIME = np.arange(1500)
@@ -163,7 +163,7 @@ def test_a_short_history_gives_a_sane_forecast(length, season):
 def test_the_layers_gradient_matches_finite_differences():
     rng, softness = np.random.default_rng(0), Loss(for_mean=False).softness
     parts = rng.normal(size=(64, 4)), rng.uniform(-1, 1, (64, 3)), rng.uniform(size=(64, 2)), rng.normal(size=64)
-    rows, layer = Rows(*(part.astype(np.float32) for part in parts)), Layer(3, 2, 2, 4, rng)
+    rows, layer = LayerRows(*(part.astype(np.float32) for part in parts)), Layer(3, 2, 2, 4, rng)
     layer.coefficients[:] = 0.3 * rng.normal(size=layer.coefficients.shape)
     gradient, start, slopes = layer.gradient(rows, softness), layer.vector.copy(), []
     for move in 1e-3 * np.eye(len(start)):

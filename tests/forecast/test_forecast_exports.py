@@ -11,11 +11,11 @@ import pytest
 import cauchynet
 from cauchynet.device_tests.emulated import measure
 from cauchynet.export import to_onnx, to_tflite
-from cauchynet.export.c.compiler import compiled
-from cauchynet.export.c.forecaster import Flag, checked_files, replay_source
+from cauchynet.export.codegen.compiler import compiled
+from cauchynet.export.codegen.ring_forecaster import ForecastFlag, checked_files, replay_source
+from cauchynet.export.exporting import export_model
 from cauchynet.export.forecast_check import check_forecaster
-from cauchynet.export.request import ExportOptions
-from cauchynet.export.script import export_model
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import CauchyNetError, Column
 from support.forecasts import KINDS, load_curve, trained
 
@@ -46,7 +46,7 @@ def test_c_streams_through_gaps_and_flags_them(kind, tmp_path):
         assert program.selftest_failures() == 0
     expected = np.hstack(model.forecast(histories))
     assert results == pytest.approx(expected, abs=1e-5 * np.ptp(series), rel=1e-5, nan_ok=True)
-    assert flags.tolist() == [0, 0, Flag.MISSED, Flag.WARMING_UP, Flag.NO_READING]
+    assert flags.tolist() == [0, 0, ForecastFlag.MISSED, ForecastFlag.WARMING_UP, ForecastFlag.NO_READING]
 
     for name, text in files.items():
         (tmp_path / name).write_text(text)

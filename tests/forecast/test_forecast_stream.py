@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cauchynet import runtime
-from cauchynet.runtime.files import write_record
-from cauchynet.runtime.lags import Lags, LagTables, Profile, Trend
+from cauchynet.runtime.forecast.lags import Lags, LagTables, Profile, Trend
+from cauchynet.runtime.io.files import write_record
 from cauchynet.runtime.ops import NumpyOps
 from support.forecasts import KINDS, trained
 

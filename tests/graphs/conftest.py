@@ -1,9 +1,9 @@
 import pytest
 
 from cauchynet.export import to_onnx, to_tflite, to_tflite_micro
-from cauchynet.export.graph_export import serialize
-from cauchynet.export.onnx_graph import OnnxGraph
-from cauchynet.export.tflite_graph import TfliteGraph
+from cauchynet.export.graph.building import serialize
+from cauchynet.export.graph.onnx_graph import OnnxGraph
+from cauchynet.export.graph.tflite_graph import TfliteGraph
 from support.old_engines import OldEngines
 
 

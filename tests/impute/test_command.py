@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cauchynet.plots import saved_figure
+from cauchynet.report.style import saved_figure
 
 
 def write_log(name="log.csv", column="level"):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.train.series.grid import to_grid
+from cauchynet.train.data.grid import to_grid
 
 
 def table(times):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cauchynet.train.series.seasons import find_seasons
-from cauchynet.train.series.steps import Step
+from cauchynet.train.data.seasons import find_seasons
+from cauchynet.train.data.steps import Step
 
 HOURLY, MONTHLY = Step("elapsed", 3600e6), Step("month", 1)
 

@@ -8,7 +8,13 @@ import pytest
 
 from support.old_engines import old_python
 
-FOLDERS = {"cli": "", "runtime": "runtime/", "train": "train/", "export": "export/", "device_tests": "device_tests/"}
+FOLDERS = {
+    "src/cauchynet": "",
+    "runtime": "runtime/",
+    "train": "train/",
+    "export": "export/",
+    "device_tests": "device_tests/",
+}
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,9 @@ def test_imports_point_one_way(repository):
     assert {str(path): wrong for path, allowed in rules.items() if (wrong := set(imported_parts(path)) - allowed)} == {}
 
 
-@pytest.mark.parametrize("statement", ["import cauchynet", "from cauchynet.main import build_parser; build_parser()"])
+@pytest.mark.parametrize(
+    "statement", ["import cauchynet", "from cauchynet.cli.main import build_parser; build_parser()"]
+)
 def test_nothing_heavy_is_imported_until_it_is_used(statement):
     program = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
@@ -40,6 +42,6 @@ def test_nothing_heavy_is_imported_until_it_is_used(statement):
 
 def test_every_command_has_help_and_a_place_in_the_reference(cli, repository):
     overview, reference = cli("--help").out, (repository / "docs/reference.md").read_text()
-    for name in (path.stem for path in (repository / "cli/commands").glob("[a-z]*.py")):
+    for name in (path.stem for path in (repository / "src/cauchynet/cli/commands").glob("[a-z]*.py")):
         assert f"\n    {name}" in overview and f"cauchynet {name} " in reference
         assert cli(name, "--help").out.startswith(f"usage: cauchynet {name}")

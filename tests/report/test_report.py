@@ -12,9 +12,9 @@ import pytest
 
 import cauchynet
 from cauchynet.device_tests.emulated.models import bench_model
-from cauchynet.export.request import ExportOptions
+from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Column, Model, RationalCore
-from cauchynet.runtime.polynomial import PolynomialCore
+from cauchynet.runtime.forms.polynomial import PolynomialCore
 from support.models import random_model, random_rows
 
 HOSTILE = "<script>document.title='x'</script><img src=x onerror=\"f()\"> $\\bad{$ {{7*7}} 温度\x07"

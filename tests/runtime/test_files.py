@@ -12,8 +12,8 @@ import torch
 
 import cauchynet
 from cauchynet.runtime import CauchyNetError
-from cauchynet.runtime.atomic import atomic_path, write_files
-from cauchynet.runtime.files import read
+from cauchynet.runtime.io.atomic import atomic_path, write_files
+from cauchynet.runtime.io.files import read
 from support.models import random_model, random_rows
 
 each_format = pytest.mark.parametrize("name", ["model.pt", "model.npz"])

@@ -4,8 +4,8 @@ import subprocess
 
 import numpy as np
 
-from cauchynet.export.c.compiler import compiled
-from cauchynet.runtime.atomic import write_files
+from cauchynet.export.codegen.compiler import compiled
+from cauchynet.runtime.io.atomic import write_files
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"]
 SANITIZE = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cauchynet import predicting
 from cauchynet.tables import delimited
+from cauchynet.workflows import predict as predicting
 from support.models import paper_formula, random_model, random_rows
 
 MODEL = random_model(4, 2, outputs=2)
@@ -107,7 +107,7 @@ def test_a_long_job_moves_to_numba(predict, monkeypatch):
 MEASURED = """
 import sys
 from pathlib import Path
-from cauchynet.main import main
+from cauchynet.cli.main import main
 assert main(["predict", "model.npz", "-", "-o", "out.csv", "--backend", "numpy"]) == 0
 assert not {"pandas", "numba", "torch"} & set(sys.modules)
 print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

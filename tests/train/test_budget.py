@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cauchynet.train.fitting import UnreachableError
-from cauchynet.train.ranges import float32_error
+from cauchynet.train.search.ranges import float32_error
 from support.fitting import DENSE, box, fitted, noise, wave
 
 

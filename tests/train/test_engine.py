@@ -2,17 +2,19 @@ import numpy as np
 import pytest
 import torch
 
-from cauchynet.train.lm.batch import Batch
-from cauchynet.train.lm.candidate import Rows, random_start
-from cauchynet.train.lm.design import design
-from cauchynet.train.lm.poles import free_variable, slopes
-from cauchynet.train.lm.process import _evaluate
+from cauchynet.train.solver.batch import Batch
+from cauchynet.train.solver.candidate import ScaledRows, random_start
+from cauchynet.train.solver.gaussian_process import _evaluate
+from cauchynet.train.solver.jacobian import design
+from cauchynet.train.solver.poles import free_variable, slopes
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (3, 1), (2, 3)])
 def test_the_gradient_matches_finite_differences(inputs, outputs):
     rng = np.random.default_rng(0)
-    rows = Rows(rng.uniform(-1, 1, (inputs, 30)), rng.normal(size=(outputs, 30)), rng.uniform(0.5, 2, (outputs, 30)))
+    rows = ScaledRows(
+        rng.uniform(-1, 1, (inputs, 30)), rng.normal(size=(outputs, 30)), rng.uniform(0.5, 2, (outputs, 30))
+    )
     batch = Batch(rows, [random_start(rows, hidden, rng) for hidden in (2, 3)])
     batch.solve_coefficients(batch.theta)
     batch.theta += 0.01 * rng.normal(size=batch.theta.shape)
@@ -31,7 +33,7 @@ def test_the_gradient_matches_finite_differences(inputs, outputs):
 
 def test_the_design_ends_with_the_residual():
     rng = np.random.default_rng(0)
-    rows = Rows(rng.uniform(-1, 1, (2, 9)), rng.normal(size=(1, 9)), np.ones((1, 9)))
+    rows = ScaledRows(rng.uniform(-1, 1, (2, 9)), rng.normal(size=(1, 9)), np.ones((1, 9)))
     batch = Batch(rows, [random_start(rows, 3, rng)])
     batch.solve_coefficients(batch.theta)
     z, y = torch.from_numpy(rows.z), torch.from_numpy(rows.y)

@@ -5,7 +5,7 @@ import torch
 
 import cauchynet
 from cauchynet.runtime import CauchyNetError
-from cauchynet.train.quick import fit_quickly
+from cauchynet.train.search.quick import fit_quickly
 from support.fitting import DENSE, box, fitted, noise, wave, worst_error
 
 X = np.linspace(0, 1, 80)

@@ -4,7 +4,7 @@ import torch
 
 import cauchynet
 from cauchynet.runtime import CauchyNetError
-from cauchynet.train.adam import AdamRecipe, Weights, _Adam
+from cauchynet.train.paper.adam import AdamRecipe, Weights, _Adam
 
 
 def network(inputs, hidden, outputs=1, **options):

@@ -4,7 +4,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 import cauchynet
-from cauchynet.runtime.files import read_model
+from cauchynet.runtime.io.files import read_model
 from support.fitting import wave
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import cauchynet
-from cauchynet.train.baselines import baselines
-from cauchynet.train.samples import read_samples
-from cauchynet.train.validation import validation_notes
+from cauchynet.train.data.samples import read_samples
+from cauchynet.train.search.baselines import baselines
+from cauchynet.train.search.validation import validation_notes
 from support.fitting import box, fitted, noise, wave
 
 

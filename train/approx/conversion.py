@@ -7,13 +7,14 @@ import numpy as np
 from flint import arb, ctx
 
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
-from cauchynet.runtime.polynomial import MAX_DEGREE, PolynomialCore
-from cauchynet.train.approx.budget import below_precision, float64_rounding, output_gain, positive, within
+from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
 from cauchynet.train.approx.factors import Factor, network_series
 from cauchynet.train.approx.functions import PRECISION
 from cauchynet.train.approx.polynomials import LONGEST_SERIES, shortest_model, uses_squares
 from cauchynet.train.approx.products import product_bound
-from cauchynet.train.approx.series import SAFETY, Floats, upper
+from cauchynet.train.approx.series import SAFETY, upper
+from cauchynet.train.approx.tolerance import below_precision, float64_rounding, output_gain, positive, within
 
 DEFAULT_SHARE = 1e-5  # of each output's range, as for an export
 MAX_COEFFICIENTS = 1_000_000

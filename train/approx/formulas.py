@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model
-from cauchynet.runtime.polynomial import MAX_DEGREE
-from cauchynet.runtime.recurrences import interpolate
-from cauchynet.train.approx.budget import on_unit_scale, output_column
+from cauchynet.runtime.forms.polynomial import MAX_DEGREE
+from cauchynet.runtime.forms.recurrences import interpolate
 from cauchynet.train.approx.expression import Formula
 from cauchynet.train.approx.measured import CallableTarget
 from cauchynet.train.approx.polynomials import LONGEST_SERIES, POLYNOMIAL_FORMS, shortest_model, uses_squares
 from cauchynet.train.approx.proven import FormulaTarget
 from cauchynet.train.approx.series import Patchwork
 from cauchynet.train.approx.target import Target, chebyshev_points
+from cauchynet.train.approx.tolerance import on_unit_scale, output_column
 
 FORMS = ("rational", *POLYNOMIAL_FORMS)
 

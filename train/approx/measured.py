@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
+from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.runtime.recurrences import interpolate
+from cauchynet.runtime.forms.recurrences import interpolate
 from cauchynet.train.approx import functions
-from cauchynet.train.approx.series import FLOAT64_EPSILON, Floats, Series
+from cauchynet.train.approx.series import FLOAT64_EPSILON, Series
 from cauchynet.train.approx.target import Target, chebyshev_points
 
 ACCURACY = 1 / 64  # of the long series, as a share of max_error

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model
-from cauchynet.runtime.polynomial import MAX_DEGREE, PolynomialCore
-from cauchynet.train.approx.budget import below_precision, output_gain, within
-from cauchynet.train.approx.minimax import shortest
-from cauchynet.train.approx.series import SAFETY, Floats, Series
+from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
+from cauchynet.train.approx.remez import shortest
+from cauchynet.train.approx.series import SAFETY, Series
+from cauchynet.train.approx.tolerance import below_precision, output_gain, within
 
 POLYNOMIAL_FORMS = ("chebyshev", "square")
 LONGEST_SERIES = 4 * MAX_DEGREE

@@ -7,10 +7,11 @@ import numpy as np
 from flint import arb, ctx
 
 from cauchynet.runtime import CauchyNetError, Column, Model
-from cauchynet.runtime.polynomial import MAX_DEGREE, PolynomialCore
-from cauchynet.train.approx.budget import float64_rounding, on_unit_scale, output_column, output_gain
+from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
 from cauchynet.train.approx.functions import PRECISION
-from cauchynet.train.approx.series import FLOAT64_EPSILON, SAFETY, Floats, Series, largest_magnitude, upper
+from cauchynet.train.approx.series import FLOAT64_EPSILON, SAFETY, Series, largest_magnitude, upper
+from cauchynet.train.approx.tolerance import float64_rounding, on_unit_scale, output_column, output_gain
 
 
 def product_bound(sizes: Sequence[arb], errors: Sequence[arb]) -> arb:

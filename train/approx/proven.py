@@ -6,12 +6,13 @@ import sys
 import numpy as np
 from flint import acb, arb, ctx
 
+from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.train.approx import functions
 from cauchynet.train.approx.ellipse import Ellipse, best_ellipse
 from cauchynet.train.approx.expression import Formula
 from cauchynet.train.approx.functions import PRECISION, SingularError, Unary
-from cauchynet.train.approx.series import Floats, Series
+from cauchynet.train.approx.series import Series
 from cauchynet.train.approx.target import Target
 
 ACCURACY = 1e-3  # of the long series, as a share of max_error

@@ -6,17 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
-from cauchynet.train.approx.budget import (
-    below_precision,
-    float32_room,
-    float64_rounding,
-    on_unit_scale,
-    output_gain,
-)
+from cauchynet.runtime.arrays import Floats
 from cauchynet.train.approx.factors import network_series
-from cauchynet.train.approx.poles import MAX_UNITS, networks
-from cauchynet.train.approx.series import FLOAT32_EPSILON, FLOAT64_EPSILON, SAFETY, Floats
+from cauchynet.train.approx.pole_search import MAX_UNITS, networks
+from cauchynet.train.approx.series import FLOAT32_EPSILON, FLOAT64_EPSILON, SAFETY
 from cauchynet.train.approx.target import Target, chebyshev_points
+from cauchynet.train.approx.tolerance import below_precision, float32_room, float64_rounding, on_unit_scale, output_gain
 
 LONGEST_SERIES = 4096
 MAX_SAMPLES = 4000

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from flint import arb
-from numpy.typing import NDArray
 
-from cauchynet.runtime.recurrences import clenshaw_rounding, on_new_range
-
-Floats = NDArray[np.float64]
+from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.forms.recurrences import clenshaw_rounding, on_new_range
 
 FLOAT64_EPSILON = float(np.finfo(np.float64).eps)
 FLOAT32_EPSILON = float(np.finfo(np.float32).eps)

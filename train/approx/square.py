@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from cauchynet.runtime import CauchyNetError, Model
-from cauchynet.runtime.polynomial import PolynomialCore
-from cauchynet.runtime.recurrences import monomials
-from cauchynet.train.approx.series import Floats
+from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.forms.polynomial import PolynomialCore
+from cauchynet.runtime.forms.recurrences import monomials
 
 RULES = ("clenshaw", "horner")
 MAX_HORNER_DEGREE = 500  # beyond about 800, the coefficients of z^n overflow float64

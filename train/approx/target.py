@@ -5,9 +5,10 @@ import functools
 
 import numpy as np
 
+from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.train.approx.budget import positive
-from cauchynet.train.approx.series import Floats, Series
+from cauchynet.train.approx.series import Series
+from cauchynet.train.approx.tolerance import positive
 
 PIECE_DEGREE = 256
 MAX_PIECES = 120

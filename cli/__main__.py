@@ -1,5 +1,0 @@
-import sys
-
-from cauchynet.main import main
-
-sys.exit(main())

@@ -1,1 +1,0 @@
-"""The table and the picture that `cauchynet impute` writes."""

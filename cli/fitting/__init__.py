@@ -1,1 +1,0 @@
-"""What `cauchynet fit` does between reading the table and saving the model."""

@@ -1,0 +1,63 @@
+"""What the comment at the top of a generated file says: units, ranges, error and cost."""
+
+from __future__ import annotations
+
+import dataclasses
+import textwrap
+from collections.abc import Sequence
+
+from cauchynet.export.check import Checked
+from cauchynet.export.codegen.formats import Format, Formats
+from cauchynet.export.codegen.piece import Piece
+from cauchynet.export.codegen.text import inert
+from cauchynet.runtime import Column, Model
+from cauchynet.runtime.formatting import rounded_up
+
+_WIDTH = 112
+
+
+def describe(
+    model: Model, checked: Checked | None, piece: Piece | None = None, formats: Formats | None = None
+) -> list[str]:
+    """Lines that are safe inside a C or Python comment."""
+    inputs, outputs = formats or (None, None)
+    lines = [f"y = {inert(str(model.notes['formula']))}", ""] if "formula" in model.notes else []
+    lines += ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
+    lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
+    lines += _own_error(model)
+    lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
+    if piece:
+        lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH))]
+    return lines
+
+
+def _columns(array: str, columns: Sequence[Column], formats: Sequence[Format] | None) -> list[str]:
+    lines = []
+    for i, column in enumerate(columns):
+        label = inert(column.name) + (f" ({inert(column.unit)})" if column.unit else "")
+        limits = f"{_short(column.low, column)} to {_short(column.high, column)}"
+        if not column.hold:
+            limits = f"checked from {limits}" if array == "x" else "no bounds"
+        if formats:
+            limits += f"; times {formats[i].scale:g}, so {formats[i].low} to {formats[i].high}"
+        lines.append(f"  {array}[{i}]  {label}: {limits}")
+    return lines
+
+
+def _short(value: float, column: Column) -> str:
+    """Enough digits to place the value within a millionth of the range or of itself, whichever is finer."""
+    tolerance = 1e-6 * min(column.high - column.low, abs(value))
+    return next(text for digits in range(7, 18) if abs(float(text := f"{value:.{digits}g}") - value) <= tolerance)
+
+
+def _own_error(model: Model) -> list[str]:
+    if model.error_bound is None:
+        return []
+    bound = rounded_up(model.error_bound) + " (relative)" * model.relative
+    how = "proven" if model.proven else "measured"
+    return [f"  The float64 model is {how} to be within {bound} of {model.error_reference}."]
+
+
+def _errors(checked: Checked) -> list[str]:
+    by_index = dataclasses.replace(checked, names=[f"y[{j}]" for j in range(len(checked.names))])
+    return [f"  {line}" for line in by_index.lines("this code")]

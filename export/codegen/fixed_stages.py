@@ -1,0 +1,187 @@
+"""The whole prediction in integers.
+
+A rational model of one input becomes polynomial segments, fitted to the float64 model: a fraction of the
+instructions of its units, whatever its width or warps. Any other model runs its core in Q30, with a curve
+in place of each warp's logarithm or exponential.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cauchynet.export.check import probe_rows
+from cauchynet.export.codegen.budget import Budget
+from cauchynet.export.codegen.fixed_curves import CurveGoal, fit_curve
+from cauchynet.export.codegen.formats import Format, Formats, choose_formats
+from cauchynet.export.codegen.piece import ONE, ConstantTable, Piece, core_piece, render, total
+from cauchynet.export.codegen.rational_units import live_units
+from cauchynet.runtime import CauchyNetError, Column, Model
+from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.formatting import counted
+
+_MAX_WARP_BYTES = 16384
+_COARSEST = 1 / 256  # of a range: a curve stays this near its function, however loose the limit
+_NUDGE = 1e-7
+
+
+class OutputScaling(NamedTuple):
+    """y = middle + (t * gain / 2^31 + half) / 2^guard, for t in Q30."""
+
+    middle: int
+    gain: int
+    guard: int
+
+
+class Job(NamedTuple):
+    model: Model
+    formats: Formats
+    budget: Budget  # what rounding the inputs has left
+    x: Array  # probe rows
+
+
+def whole_piece(model: Model, name: str, budget: Budget) -> tuple[Piece, Formats]:
+    """Statements that read `x`, set `y` and return the flags, and the integers that they take and give."""
+    x = probe_rows(model)
+    flagged = [not column.hold for column in model.outputs]
+    model = _bounded(model, x)
+    formats = choose_formats(model, budget, x)
+    left = np.maximum(1 - budget.share_used(model.evaluate(x), model.evaluate(formats.rounded(x))), 0)
+    job = Job(model, formats, budget._replace(allowed=budget.allowed * left), x)
+    return _as_curves(job, name, flagged) or _with_core(job, name, flagged), formats
+
+
+def _bounded(model: Model, x: Array) -> Model:
+    """Integers need limits. A bare network's inputs are held, and its outputs get twice their sampled span spare."""
+    if all(column.hold for column in (*model.inputs, *model.outputs)):
+        return model
+    y = model.evaluate(x)
+    spare = 2 * np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), np.abs(y).max(axis=0))
+    outputs = [
+        column if column.hold else dataclasses.replace(column, low=low, high=high, hold=True)
+        for column, low, high in zip(model.outputs, y.min(axis=0) - spare, y.max(axis=0) + spare, strict=True)
+    ]
+    return model.with_columns([dataclasses.replace(column, hold=True) for column in model.inputs], outputs)
+
+
+def _as_curves(job: Job, name: str, flagged: list[bool]) -> Piece | None:
+    """One curve per output, if the model has one live input and the tables are not much larger than its weights."""
+    model, formats = job.model, job.formats
+    if model.kind != "rational" or len(live := live_units(model).inputs) > 1:
+        return None
+    i = live[0] if live else 0
+    tables = []
+    for j in range(model.n_outputs):
+        rows = fit_curve(_whole_target(job, i, j), 2048 + 8 * model.n_bytes // model.n_outputs)
+        if rows is None:
+            return None
+        tables.append(ConstantTable(f"output{j}", f"y[{j}] as a curve of x[{i}].", rows))
+    limits = ConstantTable("inputs", "Each input's low and high.", np.array([each[1:] for each in formats.inputs]))
+    body = render("fixed_stages.c.j2", name, core=None, input=i, outputs=tables, formats=formats, flagged=flagged)
+    segments = counted(sum(len(table.values) for table in tables), "polynomial segment")
+    method = f"{segments} fitted to {live_units(model).method}"
+    return Piece(method, body, [limits, *tables], render("curves.c.j2", name), _curve_cost(tables))
+
+
+def _whole_target(job: Job, i: int, j: int) -> CurveGoal:
+    model, given, wanted = job.model, job.formats.inputs[i], job.formats.outputs[j]
+
+    def function(counts: Array) -> Array:
+        x = np.tile(job.x[0], (len(counts), 1))
+        x[:, i] = counts / given.scale
+        return np.asarray(model.evaluate(x)[:, j] * wanted.scale)
+
+    poles = -model.B[:, i, None]
+    around = np.clip(poles.real + np.abs(poles.imag) * np.linspace(-2, 2, 9), -1, 1)
+    probes = np.r_[job.x[:, i], model.inputs[i].from_unit(around.ravel())] * given.scale
+    return _output_target(job, j, function, given.low, given.high, probes, share=0.8)
+
+
+def _output_target(
+    job: Job, j: int, function: Callable[[Array], Array], low: int, high: int, probes: Array, share: float
+) -> CurveGoal:
+    wanted, allowed = job.formats.outputs[j], share * job.budget.allowed[j]
+
+    def tolerance(counts: Array) -> Array:
+        room = allowed * (np.abs(counts) if job.budget.relative else wanted.scale)
+        return np.asarray(np.minimum(room, _COARSEST * (wanted.high - wanted.low)))
+
+    return CurveGoal(function, tolerance, low, high, probes)
+
+
+def _with_core(job: Job, name: str, flagged: list[bool]) -> Piece:
+    model, formats = job.model, job.formats
+    rows, columns = zip(*map(_input_stage, model.inputs, formats.inputs), strict=True)
+    core = core_piece(model.with_columns(columns), name, "fixed")
+    warps = {i: _input_warp(job, i) for i, column in enumerate(model.inputs) if column.log_gain}
+    outputs = [
+        _output_warp(job, j) if column.log_gain else _scaling(column, formats.outputs[j])
+        for j, column in enumerate(model.outputs)
+    ]
+    curves = [*warps.values(), *(each for each in outputs if isinstance(each, ConstantTable))]
+    comment = "Each input's low, high and middle, and the two factors that take it to Q30."
+    return Piece(
+        core.method,
+        render("fixed_stages.c.j2", name, core=core, warps=warps, outputs=outputs, formats=formats, flagged=flagged),
+        [ConstantTable("inputs", comment, np.array(rows)), *curves, *core.tables],
+        "\n".join(filter(None, [render("curves.c.j2", name) if curves else "", core.helpers])),
+        total({"multiply": model.n_inputs + model.n_outputs}, core.operations, _curve_cost(curves)),
+    )
+
+
+def _input_stage(column: Column, given: Format) -> tuple[list[int], Column]:
+    """The input's row of constants, and its column widened to the whole counts that the row maps onto [-1, 1]."""
+    if column.log_gain or column.low == column.high:
+        return [given.low, given.high, 0, 0, 0], column
+    # Never a power of two, whose gain would be 2^31.
+    middle, half = (given.low + given.high) // 2, ((given.high - given.low) // 2 + 2) | 1
+    stretch = 1 << (31 - half.bit_length())
+    widened = dataclasses.replace(column, low=(middle - half) / given.scale, high=(middle + half) / given.scale)
+    return [given.low, given.high, middle, stretch, round(2**61 / (half * stretch))], widened
+
+
+def _scaling(column: Column, wanted: Format) -> OutputScaling:
+    width = (column.high - column.low) * wanted.scale
+    guard = min(max(30 - int(width).bit_length(), 0), 30)
+    return OutputScaling(round(column.offset * wanted.scale), round(width * 2**guard), guard)
+
+
+def _input_warp(job: Job, i: int) -> ConstantTable:
+    model, column, given = job.model, job.model.inputs[i], job.formats.inputs[i]
+    nudged = job.x.copy()
+    nudged[:, i] = column.from_unit(column.to_unit(job.x[:, i]) + _NUDGE)
+    used = job.budget.share_used(model.evaluate(job.x), model.evaluate(nudged)).max()
+    warps = sum(bool(each.log_gain) for each in model.inputs)
+    tolerance = ONE * _NUDGE / max(4 * warps * used, _NUDGE / _COARSEST)
+
+    def function(counts: Array) -> Array:
+        return ONE * column.to_unit(np.clip(counts / given.scale, column.low, column.high))
+
+    target = CurveGoal(function, lambda _: np.array(tolerance), given.low, given.high, np.array([given.low]))
+    return ConstantTable(
+        f"input{i}", f"z[{i}] as a curve of x[{i}]: the logarithm of its warp.", _warp_curve(target, column)
+    )
+
+
+def _output_warp(job: Job, j: int) -> ConstantTable:
+    column, scale = job.model.outputs[j], job.formats.outputs[j].scale
+    target = _output_target(job, j, lambda t: scale * column.from_unit(t / ONE), -ONE, ONE, np.zeros(1), share=1 / 4)
+    return ConstantTable(
+        f"output{j}", f"y[{j}] as a curve of t[{j}]: the exponential of its warp.", _warp_curve(target, column)
+    )
+
+
+def _warp_curve(target: CurveGoal, column: Column) -> Array:
+    if (rows := fit_curve(target, _MAX_WARP_BYTES)) is None:
+        raise CauchyNetError(
+            f"the warp of {column.name!r} cannot be followed this closely in 32-bit integers. Nothing was written: "
+            "give a larger --max-error, or export without --fixed-point"
+        )
+    return rows
+
+
+def _curve_cost(tables: list[ConstantTable]) -> dict[str, int]:
+    return {"multiply": sum(table.values.shape[1] - 2 for table in tables)}

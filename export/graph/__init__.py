@@ -1,0 +1,1 @@
+"""A model's trace, recorded and written as ONNX or TFLite."""

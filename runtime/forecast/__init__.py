@@ -1,0 +1,1 @@
+"""Forecasters, and the stream that feeds one a reading at a time."""

@@ -1,0 +1,1 @@
+"""Model files as records, and writes that finish or change nothing."""

@@ -1,0 +1,160 @@
+"""Model files: a record as a NumPy `.npz` or a torch `.pt`. Neither is ever allowed to run code."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..arrays import Array
+from ..errors import CauchyNetError, MissingExtraError
+from ..model import CORE_CLASSES, Model
+from .atomic import PathLike, atomic_path, check_output
+from .record import Record
+
+if TYPE_CHECKING:
+    from ..forecast.forecaster import Forecaster
+
+FORMAT = "cauchynet"
+FORMAT_VERSION = 1
+MODEL_SUFFIXES = (".pt", ".pth", ".npz")
+MAX_BYTES = 64 << 20  # of a file's unpacked content: 8 million parameters
+
+
+def load(path: PathLike, backend: str = "auto", threads: int | None = None) -> Any:
+    """Open a model or a forecaster and get it ready, so that no call has to compile.
+
+    `backend` is "numba", "numpy", or "auto" for Numba where it is installed. `threads` caps the threads
+    of a large batch; the default is every core.
+    """
+    return read(path, backend, threads).prepare()
+
+
+def read(path: PathLike, backend: str = "numpy", threads: int | None = None) -> Model | Forecaster:
+    """Open a model or a forecaster, compiling nothing."""
+    try:
+        record = _read_record(Path(path))
+        if record.kind in CORE_CLASSES:
+            return Model.from_record(record, backend, threads)
+        if record.kind == "forecaster":
+            from ..forecast.forecaster import Forecaster
+
+            return Forecaster.from_record(record, backend, threads)
+        raise CauchyNetError(f"the model kind {record.kind!r} is unknown; a newer cauchynet may read it")
+    except CauchyNetError as error:
+        raise CauchyNetError(f"{path}: {error}") from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError, MissingExtraError):
+        raise
+    except Exception as error:  # zip, NumPy, torch and JSON each fail in their own ways on a damaged file
+        cause = str(error).partition("\n")[0]
+        raise CauchyNetError(f"{path}: the model file is damaged ({type(error).__name__}: {cause})") from None
+
+
+def read_model(path: PathLike, backend: str = "numpy", threads: int | None = None) -> Model:
+    """`read`, for a job that a forecaster cannot do."""
+    model = read(path, backend, threads)
+    if not isinstance(model, Model):
+        raise CauchyNetError(f"{path} is a forecaster, and this needs a model from fit or approx")
+    return model
+
+
+def check_model_path(path: PathLike) -> None:
+    """Refuse a path that a model cannot be saved to."""
+    check_output(path)
+    if Path(path).suffix.lower() not in MODEL_SUFFIXES:
+        raise CauchyNetError(f"cannot save a model as {path}: the name must end in .pt or .npz")
+
+
+def write_record(record: Record, path: PathLike) -> None:
+    check_model_path(path)
+    header = {"format": FORMAT, "version": FORMAT_VERSION, "kind": record.kind, **record.meta}
+    meta = json.dumps(plain_json(header), allow_nan=False)
+    arrays = {name: np.array(array, order="C") for name, array in record.arrays.items()}
+    content = io.BytesIO()
+    if Path(path).suffix.lower() == ".npz":
+        np.savez(content, meta=np.frombuffer(meta.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+    else:
+        from .checkpoint import write_checkpoint
+
+        write_checkpoint(meta, arrays, content)
+    if (size := content.getbuffer().nbytes) > MAX_BYTES:
+        raise CauchyNetError(f"the model takes {size:,} bytes, and a model file may take {MAX_BYTES:,}")
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(content.getbuffer())
+
+
+def plain_json(value: Any) -> Any:
+    """NumPy values as Python's, and null for the numbers that JSON lacks."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _read_record(path: Path) -> Record:
+    names = _checked_members(path)
+    if any(name.endswith("/data.pkl") for name in names):
+        from .checkpoint import read_checkpoint
+
+        content = read_checkpoint(path, MAX_BYTES)
+        return content if isinstance(content, Record) else _parse(*content)
+    if "meta.npy" not in names:
+        raise CauchyNetError("this archive is not a cauchynet model")
+    with zipfile.ZipFile(path) as archive:
+        arrays = {name.removesuffix(".npy"): _read_array(archive.read(name)) for name in names}
+    return _parse(arrays.pop("meta").tobytes().decode(), arrays)
+
+
+def _read_array(content: bytes) -> Array:
+    """The header is checked first, because NumPy allocates whatever size it claims."""
+    file = io.BytesIO(content)
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise CauchyNetError("the archive holds pickled objects, which could run code")
+    if (size := math.prod(shape) * dtype.itemsize) > len(content):
+        raise CauchyNetError(f"the model file is damaged (an array claims {size:,} bytes, and has {len(content):,})")
+    return npy.read_array(io.BytesIO(content), allow_pickle=False)
+
+
+def _checked_members(path: Path) -> list[str]:
+    """Both formats are zip archives. Check their size and checksums first: torch checks neither."""
+    with path.open("rb") as file:
+        start = file.read(2)
+        if start[:1] == b"\x80":
+            raise CauchyNetError("this is a pickle, which could run code, and not a cauchynet model")
+        if start != b"PK":
+            raise CauchyNetError("this is not a cauchynet model (.pt or .npz)" if start else "the file is empty")
+        if not zipfile.is_zipfile(file):
+            raise CauchyNetError("the model file is truncated")
+        with zipfile.ZipFile(file) as archive:
+            if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+                raise CauchyNetError(f"the file claims {size:,} bytes, and a model file may take {MAX_BYTES:,}")
+            if damaged := archive.testzip():
+                raise CauchyNetError(f"the model file is damaged (wrong checksum for {damaged})")
+            return archive.namelist()
+
+
+def _parse(meta_text: str, arrays: dict[str, Array]) -> Record:
+    meta = json.loads(meta_text)
+    if not isinstance(meta, dict) or meta.pop("format", None) != FORMAT:
+        raise CauchyNetError("this archive is not a cauchynet model")
+    if (version := meta.pop("version")) > FORMAT_VERSION:
+        raise CauchyNetError(
+            f"the file has format version {version}, and this cauchynet reads up to {FORMAT_VERSION}; upgrade cauchynet"
+        )
+    for name, array in arrays.items():
+        if array.dtype.kind not in "fiub":
+            raise CauchyNetError(f"the array {name} holds {array.dtype.name}, not real numbers")
+        if array.dtype.kind == "f":
+            arrays[name] = array.astype(np.float64)
+    return Record(meta.pop("kind"), meta, arrays)

@@ -1,0 +1,5 @@
+import sys
+
+from cauchynet.cli.main import main
+
+sys.exit(main())

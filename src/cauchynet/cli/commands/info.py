@@ -1,0 +1,46 @@
+"""Describe a saved model: its size, columns, ranges and error."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from cauchynet.runtime import Column, Model
+from cauchynet.runtime.formatting import rounded_up
+from cauchynet.runtime.io.files import read
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a .pt or .npz model")
+    parser.add_argument("--poles", action="store_true", help="list the poles, in raw units")
+
+
+def run(args: argparse.Namespace) -> None:
+    model = read(args.model)
+    print("\n".join(describe(model, args.poles) if isinstance(model, Model) else model.describe()))
+
+
+def describe(model: Model, poles: bool = False) -> list[str]:
+    size = f"{model.hidden} hidden units" if model.kind == "rational" else f"degree {model.degree}"
+    lines = [f"A {model.kind} model: {size}, {model.n_params:,} parameters, {model.n_bytes:,} bytes as float32"]
+    lines += ["Inputs, with their valid ranges:", *map(_column_line, model.inputs)]
+    lines += ["Outputs, with their bounds:", *map(_column_line, model.outputs)]
+    share = " of the value" if model.relative else ""
+    if model.max_error is not None:
+        lines.append(f"Error budget: {model.max_error:g}{share}")
+    if model.error_bound is not None:
+        how = "proven" if model.proven else "measured"
+        lines.append(f"In float64: within {rounded_up(model.error_bound)}{share} of {model.error_reference} ({how})")
+    if not model.fits_float32:
+        lines.append("float32 cannot hold this model: it runs in float64, and exports only to npz.")
+    if poles and model.kind == "rational":
+        lines.append("Poles, one line per unit:")
+        lines += ["  " + "  ".join(f"{pole:.9g}" for pole in unit) for unit in model.poles]
+    return lines
+
+
+def _column_line(column: Column) -> str:
+    if not column.hold:
+        return f"  {column.name}: no stored range"
+    warp = "" if column.origin is None else f", on a log scale from {column.origin:.9g}"
+    return f"  {column.name}: {column.low:.9g} to {column.high:.9g} {column.unit}".rstrip() + warp

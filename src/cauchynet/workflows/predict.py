@@ -1,0 +1,175 @@
+"""Streams a table through a model, block by block."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from cauchynet.runtime import CauchyNetError, Column, Model, OutOfRangeWarning
+from cauchynet.runtime.arrays import Floats, Mask
+from cauchynet.runtime.formatting import listed
+from cauchynet.runtime.rows import default_names
+from cauchynet.tables.arrow import from_numpy, is_blank, to_text
+from cauchynet.tables.blocks import Block, OpenTable
+from cauchynet.tables.numbers import NumberReader, unreadable_cell
+from cauchynet.tables.options import TableOptions
+from cauchynet.tables.source import naming, open_table
+from cauchynet.tables.writing import table_writer
+from cauchynet.train.data.codes import find_codes
+from cauchynet.train.data.names import find_columns, matching_columns, unique_names
+
+# NumPy takes about 1 s for this many multiply-adds. Numba starts in 0.5 s, but in seconds the first time.
+NUMBA_PAYS_FROM = 8e8
+
+
+def predict_table(
+    model: Model,
+    source: str | Path,
+    output: str | Path | None,
+    options: TableOptions,
+    inputs: str | None = None,
+    backend: str | None = None,
+) -> list[str]:
+    """Write the table with its predictions, and return what the user should be told."""
+    with open_table(source, options) as stream:
+        first = list(islice(stream.blocks, 2))
+        with naming(source):
+            if not first:
+                raise CauchyNetError("there are no rows of numbers")
+            # Only in a file of one block is it known now that a nameless column is empty throughout.
+            pairs = zip(stream.names, first[0].columns, strict=True)
+            kept = [name for name, cells in pairs if name not in stream.unnamed or first[1:] or not is_blank(cells)]
+            job = _Job(model, stream, match_inputs(model, kept, stream.has_header, inputs), backend)
+        names = unique_names([*kept, *(f"predicted_{name}" for name in model.output_names)])
+        typed = str(output).lower().endswith(".parquet")
+        with table_writer(output, names) as write, ThreadPoolExecutor(1) as writer:
+            written: Future[None] | None = None
+            for block in chain(first, stream.blocks):
+                with naming(source):
+                    columns = job.run(block, kept, typed)
+                if written:  # Spelling the numbers is half of the work, so it overlaps the next block's reading.
+                    written.result()
+                written = writer.submit(write, columns)
+            if written:
+                written.result()
+    return list(job.summary())
+
+
+def match_inputs(model: Model, names: Sequence[str], has_header: bool, wanted: str | None) -> list[str]:
+    """The table's columns in the model's order: by name, or by position where either side has no names."""
+    if wanted:
+        chosen = find_columns(wanted, names)
+        if len(chosen) != model.n_inputs:
+            raise CauchyNetError(f"--inputs names {len(chosen)} columns; the model takes {listed(model.input_names)}")
+        return chosen
+    found = {name: matching_columns(name, names) for name in model.input_names}
+    chosen = [matches[0] for matches in found.values() if len(matches) == 1]
+    if len(set(chosen)) == model.n_inputs:
+        return chosen
+    is_nameless = not has_header or (not chosen and model.input_names == default_names("x", model.n_inputs))
+    if is_nameless and len(names) == model.n_inputs:
+        return list(names)
+    absent = [name for name, matches in found.items() if len(matches) != 1 or chosen.count(matches[0]) > 1]
+    raise CauchyNetError(
+        f"the model needs {listed(absent)}, and the columns are {listed(names)}. "
+        "If they go by other names, give them in the model's order with --inputs"
+    )
+
+
+@dataclass
+class _Input:
+    """One of the model's inputs, read from its column."""
+
+    column: Column
+    reader: NumberReader
+    codes: set[float] = field(default_factory=set)
+
+    def read(self, cells: pa.Array, block: Block) -> Floats:
+        values, unreadable = self.reader.read(cells)
+        if unreadable.any():
+            row = int(unreadable.argmax())
+            raise CauchyNetError(unreadable_cell(to_text(cells)[row].as_py(), self.reader.name, block.lines[row]))
+        return values
+
+    def is_outside(self, values: Floats | float) -> Mask:
+        return np.asarray(((values < self.column.low) | (values > self.column.high)) & self.column.hold)
+
+    def blank_codes(self, values: Floats) -> None:
+        """A value that the model was fitted on is real, so codes are sought only beyond its range."""
+        if self.reader.options.finds_codes and self.is_outside(values).any():
+            self.codes.update(code for code in find_codes(values)[0] if self.is_outside(code))
+            values[np.isin(values, list(self.codes))] = np.nan
+
+
+class _Job:
+    """Predicts block after block, and counts the rows that the user must hear of."""
+
+    def __init__(self, model: Model, stream: OpenTable, names: Sequence[str], backend: str | None) -> None:
+        self._stream, self._may_switch = stream, backend is None
+        self._model = model.replace(backend=backend or "numpy", threads=1)
+        self._readers = {name: stream.number_reader(name) for name in stream.names}
+        self._inputs = {name: _Input(c, self._readers[name]) for name, c in zip(names, model.inputs, strict=True)}
+        self._rows = self._missing = self._outside = self._first_outside = 0
+
+    def run(self, block: Block, kept: Sequence[str], typed: bool) -> list[pa.Array]:
+        """The block's kept columns, then its predictions."""
+        cells = dict(zip(self._stream.names, block.columns, strict=True))
+        x, outside = np.empty((len(block), len(self._inputs)), order="F"), np.zeros(len(block), bool)
+        for values, (name, source) in zip(x.T, self._inputs.items(), strict=True):
+            values[:] = source.read(cells[name], block)
+            source.blank_codes(values)
+            outside |= source.is_outside(values)
+            if typed:
+                cells[name] = from_numpy(values)
+        missing = np.asarray(np.isnan(x).any(axis=1))
+        self._count(block, missing, outside & ~missing)
+        if self._stream.decimal == "," or any(source.reader.decimal == "," for source in self._inputs.values()):
+            cells = {name: self._readers[name].with_points(cells[name]) for name in kept}
+        return [*(cells[name] for name in kept), *map(from_numpy, self._predict(x).T)]
+
+    def _count(self, block: Block, missing: Mask, outside: Mask) -> None:
+        if outside.any() and not self._outside:
+            self._first_outside = int(block.lines[outside.argmax()])
+        self._rows += len(block)
+        self._missing += int(missing.sum())
+        self._outside += int(outside.sum())
+
+    def _predict(self, x: Floats) -> Floats:
+        # A pipe's length is unknown; then expect as many rows again as have come.
+        to_come = max(self._stream.expected_rows - self._rows, 0) if self._stream.expected_rows else self._rows
+        if self._may_switch and (to_come + len(x)) * self._model.core.row_cost > NUMBA_PAYS_FROM:
+            self._model, self._may_switch = self._model.replace(backend="auto", threads=None), False
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", OutOfRangeWarning)  # Counted in the summary.
+            return np.asarray(self._model.predict(x)).reshape(len(x), -1)
+
+    def summary(self) -> Iterator[str]:
+        notes = self._stream.notes + ["decimal commas"] * any(r.decimal == "," for r in self._readers.values())
+        yield f"Predicted {self._rows - self._missing:,} of {self._rows:,} rows" + f" ({'; '.join(notes)})" * bool(
+            notes
+        )
+        if self._missing:
+            yield f"{_rows(self._missing)} a missing input, and so an empty prediction"
+        if self._outside:
+            ranges = listed([f"{c.name} {c.low:.6g} to {c.high:.6g}" for c in self._model.inputs], 4)
+            yield (
+                f"{_rows(self._outside)} an input outside the model's valid range ({ranges}), held at the edge; "
+                f"the first is on line {self._first_outside}"
+            )
+        for name, source in self._inputs.items():
+            for code in sorted(source.codes):
+                yield f"{code:g} in {name} was taken as a missing-value code (--missing none keeps it)"
+            unit = source.reader.unit or self._stream.units.get(name)
+            if unit and source.column.unit and unit != source.column.unit:
+                yield f"Warning: {name} is in {unit}, and the model was fitted on {source.column.unit}"
+
+
+def _rows(count: int) -> str:
+    return "1 row has" if count == 1 else f"{count:,} rows have"

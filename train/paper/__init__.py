@@ -1,0 +1,1 @@
+"""The paper's network as a torch module, and the paper's training recipe."""

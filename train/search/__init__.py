@@ -1,0 +1,1 @@
+"""The default fit: its candidates, its choices among them, and the error that it states."""
