@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from benchmarks.common import markdown_table
-from cauchynet.runtime.io.files import read_model
+from cauchynet.runtime.loading import read_model
 
 CELSIUS = np.linspace(-20, 100, 25)
 NOISE_COUNTS = 0.3

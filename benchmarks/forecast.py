@@ -19,7 +19,7 @@ from benchmarks.forecast_cases import M4_HORIZON, M4_SEASONS, ROLLING, Array, m4
 from cauchynet.device_tests.emulated import measure
 from cauchynet.export.codegen.ring_forecaster import checked_files
 from cauchynet.export.options import ExportOptions
-from cauchynet.runtime.forecast.forecaster import Prediction
+from cauchynet.runtime.forecast.prediction import Prediction
 
 PEERS = ("AutoETS", "MSTL", "LightGBM-step", "LightGBM-season")
 

@@ -42,12 +42,13 @@ def runtime_module(name: str) -> Any:
 
 
 def open_runtime(path: str, module: str) -> Predict:
-    predict: Predict = runtime_module("io.files").load(path, backend=module, threads=1).predict
+    predict: Predict = runtime_module("loading").load(path, backend=module, threads=1).predict
     return predict
 
 
 def open_onnx(path: str, module: str) -> Predict:
-    onnxruntime = import_module(module)
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -95,7 +96,7 @@ def work(name: str, path: str, folder: str, seconds: str, started: str) -> Json:
     predict = backend.open(path, backend.module)
     rows = x if backend.suffix == ".npz" else x[:, None]  # a graph takes one row as a batch of one
     predict(rows[0])
-    result = {"version": import_module(backend.module).__version__, "start_s": time.time() - float(started)}
+    result = {"version": sys.modules[backend.module].__version__, "start_s": time.time() - float(started)}
     if float(seconds) == 0:
         return result
     singly = np.reshape([predict(row) for row in rows[:SINGLE_ROWS]], (SINGLE_ROWS, -1))
@@ -197,22 +198,29 @@ def sample_rows(model: Any) -> tuple[Any, Any, Any]:
     return x, evaluate(x), np.array([column.high - column.low or abs(column.high) or 1.0 for column in columns])
 
 
-def benchmark(path: Path, args: argparse.Namespace) -> Json:
+class BenchOptions(NamedTuple):
+    backends: Sequence[str] = ()  # these must run; with none named, each that is installed does
+    seconds: float = 1.0
+    label: str | None = None
+    emulated: bool = False
+
+
+def benchmark(path: Path, options: BenchOptions) -> Json:
     """Measure the model at `path`, and the .onnx and .tflite files of the same name."""
-    model = runtime_module("io.files").read(path)
+    model = runtime_module("loading").read(path)
     x, reference, spans = sample_rows(model)
     results = {}
-    for name in args.backend or BACKENDS:
+    for name in options.backends or BACKENDS:
         file = path if BACKENDS[name].suffix == ".npz" else path.with_suffix(BACKENDS[name].suffix)
         if (name, model.kind) == ("numba", "forecaster"):
             results[name] = {"absent": "a forecaster runs in NumPy"}
         else:
-            results[name] = measure_backend(name, file, x, reference, spans, args.seconds)
-        if args.backend and "absent" in results[name]:
+            results[name] = measure_backend(name, file, x, reference, spans, options.seconds)
+        if options.backends and "absent" in results[name]:
             results[name] = {"failed": results[name]["absent"]}
     weights = b"".join(array.tobytes() for _, array in sorted(model.to_record().arrays.items()))
     identity = {"name": path.stem, "id": hashlib.sha256(weights).hexdigest()[:8], "parameters": model.n_params}
-    device = describe_device(args.label, args.emulated)
+    device = describe_device(options.label, options.emulated)
     return {"format": FORMAT, "device": device, "model": identity, "backends": results}
 
 
@@ -283,12 +291,12 @@ def duration(text: str) -> float:
     return float(text)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, measure: Callable[[Path, BenchOptions], Json] = benchmark) -> int:
     if args.merge:
         reports = [report for path in args.merge for report in read_reports(path)]
         print(json.dumps(reports, indent=2) if args.json else as_table(reports))
         return 0
-    report = benchmark(args.model, args)
+    report = measure(args.model, BenchOptions(args.backend or (), args.seconds, args.label, args.emulated))
     print(json.dumps(report, indent=2) if args.json else as_table([report]))
     return int(any("failed" in result for result in report["backends"].values()))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cauchynet.export.options import is_mostly_offset
-from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
+from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import rounded_up
 
@@ -79,7 +79,7 @@ def measure_export(
     deviation = _deviation(run(x)[0], expected, relative)
     bound = _float32_bound(model) if floating else None
     return Checked(
-        len(x), model.output_names, deviation, allowed, _spent(model), relative, bound, model.error_reference
+        len(x), model.output_names, deviation, allowed, _spent(model), relative, bound, model.provenance.reference
     )
 
 
@@ -111,17 +111,12 @@ def require_float32(model: Model) -> None:
 
 
 def probe_rows(model: Model, count: int = PROBE_ROWS) -> Array:
-    """Rows in the valid range: an even spread, corners, and the neighbourhood of each pole, where rounding is worst."""
+    """Rows in the valid range: an even spread, corners, and the places where its form is hardest to compute."""
     m, rng = model.n_inputs, np.random.default_rng(0)
     count = min(count, max(50_000_000 // model.core.row_cost, 256))
     spread = np.linspace(-1, 1, count)[:, None] if m == 1 else rng.uniform(-1, 1, (count, m))
     parts = [spread, -np.ones((1, m)), np.ones((1, m)), np.sign(rng.normal(size=(count // 16 * (m > 1), m)))]
-    if isinstance(model.core, RationalCore) and model.hidden:
-        poles = -model.B[rng.integers(model.hidden, size=count // 4)]
-        near = np.clip(poles.real, -1, 1)
-        reach = np.minimum(np.abs(poles - near), 1)
-        parts.append(np.clip(near + reach * rng.uniform(-1, 1, near.shape), -1, 1))
-    z: Array = np.vstack(parts)
+    z: Array = np.vstack([*parts, model.core.probes(count // 4, rng)])
     return np.stack([np.clip(c.from_unit(z[:, i]), c.low, c.high) for i, c in enumerate(model.inputs)], axis=1)
 
 

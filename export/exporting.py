@@ -1,102 +1,57 @@
-"""One way into every export: from Python, from `cauchynet export`, and from each `to_*.py` run as a script."""
+"""The one way into every export."""
 
 from __future__ import annotations
 
-import argparse
-import sys
+import dataclasses
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
 
-from cauchynet.cli.program import run_program
 from cauchynet.export.options import ExportOptions, apply_forecaster_options, apply_options
+from cauchynet.export.result import ExportResult
+from cauchynet.export.targets import TARGETS
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.errors import explain_missing_extras
-from cauchynet.runtime.io.atomic import PathLike, refuse_overwrite
-from cauchynet.runtime.io.files import MODEL_SUFFIXES, read
+from cauchynet.runtime.forecast.forecaster import Forecaster
+from cauchynet.runtime.io.atomic import PathLike
+from cauchynet.runtime.io.files import MODEL_SUFFIXES
+
+Exporter = Callable[[Model | Forecaster, Path, ExportOptions], ExportResult]
 
 
-class ExportTarget(NamedTuple):
-    ending: str  # of the default output: a file's suffix, or the end of a folder's name
-    fixed_point: bool = False
+def export_model(
+    model: Model | Forecaster,
+    to: str,
+    path: PathLike,
+    *,
+    name: str = "model",
+    fixed_point: bool = False,
+    max_error: float | None = None,
+    ranges: Sequence[tuple[float, float]] | None = None,
+    subtract_offset: bool = False,
+) -> ExportResult:
+    """Export a model or a forecaster, checked on its engine. The options are those of `cauchynet export`.
 
-
-TARGETS = {
-    "npz": ExportTarget(".npz"),
-    "onnx": ExportTarget(".onnx"),
-    "tflite": ExportTarget(".tflite"),
-    "tflite-micro": ExportTarget("_tflite_micro"),
-    "c": ExportTarget("_c", fixed_point=True),
-    "arduino": ExportTarget("_arduino", fixed_point=True),
-    "micropython": ExportTarget("_micropython.py"),
-}
-
-
-def export_model(model: Any, to: str, path: PathLike, **options: Any) -> list[str]:
-    """Export a model or a forecaster, checked on its engine, and return the report's lines.
-
-    The options are `name`, `fixed_point`, `max_error`, `ranges` (a list of (low, high)) and `subtract_offset`.
+    The result has the files, the check and the cost as fields, and is also the list of lines that the command prints.
     """
+    return write_export(model, to, Path(path), ExportOptions(name, fixed_point, max_error, ranges, subtract_offset))
+
+
+def write_export(model: Model | Forecaster, to: str, path: Path, options: ExportOptions) -> ExportResult:
+    if not isinstance(model, Model | Forecaster):
+        raise CauchyNetError(f"only a model or a forecaster can be exported, not a {type(model).__name__}")
     if to not in TARGETS:
         raise CauchyNetError(f"unknown export target {to!r}; choose from {', '.join(TARGETS)}")
-    if to != "npz" and Path(path).suffix.lower() in MODEL_SUFFIXES:
+    if to != "npz" and path.suffix.lower() in MODEL_SUFFIXES:
         raise CauchyNetError(f"{path} is named like a model file, which --to {to} would replace; choose another name")
-    request = ExportOptions(**options)
-    if request.fixed_point and not TARGETS[to].fixed_point:
+    if options.fixed_point and not TARGETS[to].fixed_point:
         able = " or ".join(name for name, target in TARGETS.items() if target.fixed_point)
         raise CauchyNetError(f"--fixed-point needs --to {able}")
-    model, notes = (apply_options if isinstance(model, Model) else apply_forecaster_options)(model, request)
+    if isinstance(model, Model):
+        model, remarks = apply_options(model, options)
+    else:
+        model, remarks = apply_forecaster_options(model, options)
     with explain_missing_extras():
-        exporter = import_module(f"cauchynet.export.to_{to.replace('-', '_')}")
-        return [*exporter.export(model, Path(path), request), *notes]
-
-
-def add_export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a .pt or .npz model, or a CauchyNet state_dict")
-    parser.add_argument("-o", "--output", type=Path, help="the file or folder to write (default: beside the model)")
-    parser.add_argument("--name", help="the prefix of generated names (default: from the model's file name)")
-    parser.add_argument("--fixed-point", action="store_true", help="integers only, for chips with no float unit")
-    parser.add_argument(
-        "--max-error",
-        type=float,
-        metavar="E",
-        help="the limit to check against (default: the model's own, or else 1e-5 of the target's range)",
-    )
-    parser.add_argument(
-        "--range", type=_ranges, metavar="LOW:HIGH,...", help="valid ranges: one per input, or one for all"
-    )
-    parser.add_argument(
-        "--subtract-offset",
-        action="store_true",
-        help="measure columns such as Unix time or gigahertz from a round number, so that float32 keeps their digits",
-    )
-
-
-def run_export(args: argparse.Namespace) -> None:
-    if not args.model.name:
-        raise CauchyNetError(f"{args.model} is a folder, not a model file")
-    output = args.output or args.model.with_name(args.model.stem + TARGETS[args.to].ending)
-    refuse_overwrite(output, args.model)
-    options = {
-        "name": args.model.stem if args.name is None else args.name,
-        "fixed_point": args.fixed_point,
-        "max_error": args.max_error,
-        "ranges": args.range,
-        "subtract_offset": args.subtract_offset,
-    }
-    print("\n".join(export_model(read(args.model), args.to, output, **options)))
-
-
-def main(to: str) -> NoReturn:
-    """Run one target's module as a script."""
-    parser = argparse.ArgumentParser(description=f"Export a model to {to}, and check the result.")
-    add_export_arguments(parser)
-    parser.set_defaults(to=to, run_command=run_export)
-    sys.exit(run_program(parser))
-
-
-def _ranges(text: str) -> list[tuple[float, float]]:
-    try:
-        return [(float(low), float(high)) for low, high in (part.split(":") for part in text.split(","))]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected LOW:HIGH,LOW:HIGH,..., not {text!r}") from None
+        export: Exporter = import_module(f"cauchynet.export.to_{to.replace('-', '_')}").export
+        result = export(model, path, options)
+    return dataclasses.replace(result, remarks=(*result.remarks, *remarks))

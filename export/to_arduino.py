@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
-from cauchynet.export.codegen.folder import check_folder, write_folder
+from cauchynet.export.codegen.c_code import checked_code
+from cauchynet.export.codegen.folder import check_folder
 from cauchynet.export.codegen.piece import render
 from cauchynet.export.codegen.text import identifier
-from cauchynet.export.exporting import main
 from cauchynet.export.options import ExportOptions
-from cauchynet.export.to_c import checked_code
+from cauchynet.export.result import ExportResult
+from cauchynet.runtime import Model
+from cauchynet.runtime.forecast.forecaster import Forecaster
 
 
-def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     check_folder(path)
     name, code = identifier(options.name), checked_code(model, options)
     files = {
@@ -23,8 +24,10 @@ def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
         f"examples/{name}_example/{name}_example.ino": code.sketch(),
     }
     usage = "Copy the folder into your sketchbook's libraries/ (Arduino IDE) or your project's lib/ (PlatformIO)."
-    return [*write_folder(path, files, options.name), *code.report, usage]
+    return code.write(path, files, options.name, usage)
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("arduino")

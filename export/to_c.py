@@ -2,45 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from cauchynet.export.codegen.folder import check_folder, write_folder
-from cauchynet.export.codegen.piece import render
-from cauchynet.export.codegen.sources import check, generate
-from cauchynet.export.codegen.text import identifier
-from cauchynet.export.exporting import main
+from cauchynet.export.codegen.c_code import checked_code
+from cauchynet.export.codegen.folder import check_folder
 from cauchynet.export.options import ExportOptions
+from cauchynet.export.result import ExportResult
 from cauchynet.runtime import Model
+from cauchynet.runtime.forecast.forecaster import Forecaster
 
 
-class Code(NamedTuple):
-    files: dict[str, str]
-    report: list[str]
-    sketch: Callable[[], str]  # an Arduino example that uses the files
-
-
-def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     check_folder(path)
     code = checked_code(model, options)
-    return [*write_folder(path, code.files, options.name), *code.report]
-
-
-def checked_code(model: Any, options: ExportOptions) -> Code:
-    """The C files of a model or a forecaster, checked but not written."""
-    name = identifier(options.name)
-    if not isinstance(model, Model):
-        forecaster = import_module("cauchynet.export.codegen.ring_forecaster")
-        files, report = forecaster.checked_files(model, name, options)
-        return Code(files, report, lambda: forecaster.sketch(model, name))
-    sources, report = check(generate(model, name, options.fixed_point, options.max_error))
-    call = f"Call int {sources.function}(const {sources.c_type} *x, {sources.c_type} *y)."
-    cost = f"It runs {sources.piece.method}: {sources.piece.cost}."
-    return Code(sources.files, [call, cost, *report], partial(render, "sketch.ino.j2", name, sources=sources))
+    return code.write(path, code.files, options.name)
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("c")

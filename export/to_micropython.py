@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import shutil
 import tempfile
 from functools import partial
@@ -11,38 +12,42 @@ from typing import Any
 
 import numpy as np
 
-from cauchynet.export.check import Run, check_export
+from cauchynet.export.check import Checked, Run, check_export
 from cauchynet.export.codegen.budget import Budget, worse_of
 from cauchynet.export.codegen.compiler import run_tool
 from cauchynet.export.codegen.describe import describe
 from cauchynet.export.codegen.float_stages import whole_piece
 from cauchynet.export.codegen.folder import write_folder
-from cauchynet.export.codegen.piece import render
+from cauchynet.export.codegen.piece import Piece, render
 from cauchynet.export.codegen.selftest import Flag, vectors
 from cauchynet.export.codegen.text import identifier
-from cauchynet.export.exporting import main
 from cauchynet.export.options import ExportOptions
+from cauchynet.export.result import ExportResult
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.forecast.forecaster import Forecaster
 from cauchynet.runtime.io.atomic import atomic_path, check_output, write_files
 
 
-def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     if not isinstance(model, Model):
         raise CauchyNetError("a forecaster cannot be exported to MicroPython; use --to c or --to arduino")
-    if path.suffix != ".py":  # a folder, as for C
-        source, report = checked_source(model, options)
-        return [*write_folder(path, {f"{identifier(options.name)}.py": source}, options.name), *report]
-    check_output(path)
-    source, report = checked_source(model, options)
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(source.encode())
-    return [f"Wrote {path} ({path.stat().st_size:,} bytes).", *report]
-
-
-def checked_source(model: Model, options: ExportOptions) -> tuple[str, list[str]]:
-    """The module, and the report of its check. Most boards have 32-bit floats, which a desktop's MicroPython lacks."""
+    is_file = path.suffix == ".py"  # or else a folder, as for C
+    if is_file:
+        check_output(path)
     piece = whole_piece(model, "model", "micropython")
+    source, checked, engine = _checked_source(model, piece, options)
+    usage = (f"Import it and call predict(x) or predict_with_flags(x): {piece.method}.",)
+    if is_file:
+        with atomic_path(path) as temporary:
+            written = ExportResult(path, (path,), temporary.write_bytes(source.encode()), usage=usage)
+    else:
+        written = write_folder(path, {f"{identifier(options.name)}.py": source}, options.name, usage)
+    return dataclasses.replace(written, checked=checked, engine=engine, cost=piece.cost)
+
+
+def _checked_source(model: Model, piece: Piece, options: ExportOptions) -> tuple[str, Checked, str]:
+    """The module, its check, and what that ran on. Most boards have 32-bit floats, which a desktop's build lacks."""
     fill = partial(
         render,
         "model.py.j2",
@@ -57,8 +62,7 @@ def checked_source(model: Model, options: ExportOptions) -> tuple[str, list[str]
     if shutil.which("micropython"):
         run, engine = worse_of(model, run, partial(_in_micropython, draft)), "MicroPython, and Python in 32-bit floats,"
     checked = check_export(model, run, options.max_error)
-    usage = f"Import it and call predict(x) or predict_with_flags(x): {piece.method}."
-    return fill(description=describe(model, checked, piece)), [usage, *checked.lines(engine)]
+    return fill(description=describe(model, checked, piece)), checked, engine
 
 
 class _Narrow(ast.NodeTransformer):
@@ -96,4 +100,6 @@ def _in_micropython(source: str, x: Array) -> tuple[Array, Array]:
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("micropython")

@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from cauchynet.export.exporting import main
 from cauchynet.export.options import ExportOptions
-from cauchynet.runtime import CauchyNetError
+from cauchynet.export.result import ExportResult
+from cauchynet.runtime import CauchyNetError, Model
+from cauchynet.runtime.forecast.forecaster import Forecaster
 from cauchynet.runtime.io.atomic import atomic_path
-from cauchynet.runtime.io.files import read
+from cauchynet.runtime.loading import read
+
+_READ_BACK = "Read back with the runtime: every weight is identical."
 
 
-def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     if path.suffix.lower() != ".npz":
         raise CauchyNetError(f"cannot export to {path}: the name must end in .npz")
-    reached = getattr(model, "error_bound", None)
-    if options.max_error is not None and model.max_error is not None and reached and reached > options.max_error:
+    reached = model.error_bound if isinstance(model, Model) and model.max_error is not None else None
+    if options.max_error is not None and reached and reached > options.max_error:
         raise CauchyNetError(f"the model's own error, {reached:.3g}, is past --max-error {options.max_error:g}")
     with atomic_path(path) as temporary:
         model.save(temporary)
         before, after = model.to_record().arrays, read(temporary).to_record().arrays
         if not all(np.array_equal(array, after[name], equal_nan=True) for name, array in before.items()):
             raise CauchyNetError(f"{path} did not read back as it was written")
-    return [f"Wrote {path} ({path.stat().st_size:,} bytes).", "Read back with the runtime: every weight is identical."]
+    return ExportResult(path, (path,), path.stat().st_size, remarks=(_READ_BACK,))
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("npz")

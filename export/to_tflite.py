@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cauchynet.export.exporting import main
+from cauchynet.export.check import Checked
 from cauchynet.export.graph.building import Engine, build_checked, write_graph
 from cauchynet.export.options import ExportOptions
+from cauchynet.export.result import ExportResult
 from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
-
-if TYPE_CHECKING:
-    from cauchynet.export.check import Checked
-    from cauchynet.runtime.forecast.forecaster import Forecaster
+from cauchynet.runtime.forecast.forecaster import Forecaster
 
 
-def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     return write_graph(path, *build(model, options), "LiteRT")
 
 
@@ -43,4 +40,6 @@ def load_engine(content: bytes) -> Engine:
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("tflite")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,18 @@ from cauchynet.export.codegen.describe import describe
 from cauchynet.export.codegen.folder import check_folder, write_folder
 from cauchynet.export.codegen.piece import render
 from cauchynet.export.codegen.text import identifier
-from cauchynet.export.exporting import main
 from cauchynet.export.graph.building import Engine, build_checked
 from cauchynet.export.options import ExportOptions
+from cauchynet.export.result import ExportResult
 from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.forecast.forecaster import Forecaster
+from cauchynet.runtime.forecast.prediction import Prediction
 
 _ON_LITERT = "TFLite Micro itself was not run, so the arena's size is computed; `pip install tflite-micro` checks both."
 
 
-def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
+def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     # Here, so that the script can name a missing extra.
     from cauchynet.export.graph.arena import arena_bytes
     from cauchynet.export.graph.tflite_graph import TfliteGraph, operator_names
@@ -31,24 +33,33 @@ def export(model: Any, path: Path, options: ExportOptions) -> list[str]:
     on_micro = find_spec("tflite_micro") is not None
     content, checked = build_checked(model, TfliteGraph, load_engine if on_micro else to_tflite.load_engine, options)
     name, arena, operators = identifier(options.name), arena_bytes(content), operator_names(content)
-    is_model = isinstance(model, Model)
+    if isinstance(model, Model):
+        description, outputs = (
+            describe(model, checked),
+            ["the prediction", "a flag that is 0 if every input was in range"],
+        )
+    else:
+        description, outputs = ["A forecaster: a window of readings in, a horizon out."], list(Prediction._fields)
     header = render(
         "tflite_micro.h.j2",
         name,
         model=model,
-        description=describe(model, checked) if is_model else ["A forecaster: a window of readings in, a horizon out."],
-        outputs=["the prediction", "a flag that is 0 if every input was in range"] if is_model else model.output_labels,
+        description=description,
+        outputs=outputs,
         size=len(content),
         arena=arena,
         operators=operators,
     )
     lines = [f"0x{content[at : at + 16].hex(',').replace(',', ', 0x')}," for at in range(0, len(content), 16)]
     files = {f"{name}.h": header, f"{name}.c": render("tflite_micro.c.j2", name, lines=lines)}
-    return [
-        *write_folder(path, files, options.name),
-        f"The array has {len(content):,} bytes, and needs an arena of {arena:,} and {', '.join(operators)}.",
-        *(checked.lines("TFLite Micro, in that arena,") if on_micro else [*checked.lines("LiteRT"), _ON_LITERT]),
-    ]
+    usage = f"The array has {len(content):,} bytes, and needs an arena of {arena:,} and {', '.join(operators)}."
+    return dataclasses.replace(
+        write_folder(path, files, options.name, [usage]),
+        checked=checked,
+        engine="TFLite Micro, in that arena," if on_micro else "LiteRT",
+        arena_bytes=arena,
+        remarks=() if on_micro else (_ON_LITERT,),
+    )
 
 
 def load_engine(content: bytes) -> Engine:
@@ -69,4 +80,6 @@ def load_engine(content: bytes) -> Engine:
 
 
 if __name__ == "__main__":
+    from cauchynet.cli.export_script import main
+
     main("tflite-micro")

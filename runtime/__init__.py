@@ -8,7 +8,7 @@ from .arrays import Array
 from .columns import Column
 from .errors import CauchyNetError, OutOfRangeWarning
 from .forms.rational import RationalCore
-from .io.files import load
+from .loading import load
 from .model import Model
 
 __all__ = ["CauchyNetError", "Column", "Model", "OutOfRangeWarning", "RationalCore", "load", "predict"]

@@ -1,4 +1,4 @@
-"""A model: input stages, one core, output stages."""
+"""A model: its arithmetic, what is known of its error, and how it was made."""
 
 from __future__ import annotations
 
@@ -7,58 +7,46 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
-from .columns import Column, InputStage, OutputStage
-from .core import Core
+from .backends import BACKENDS, predict_function
+from .columns import Column
 from .errors import CauchyNetError
-from .forms.rational import RationalCore
-from .io.record import Record
-from .ops import Ops, Value
-from .predictor import BACKENDS, NumpyEngine, Predict, Predictor
+from .forms.registry import FORMS
+from .io.atomic import PathLike
+from .io.files import write_record
+from .io.record import Record, plain_json
+from .predictor import NumpyEngine, Predict
+from .provenance import FromFit, Provenance, provenance_from_json
 from .rows import InputRows
-
-if TYPE_CHECKING:
-    from .io.atomic import PathLike
-
-MAX_COLUMNS = 512  # the kernels keep a tile of every column on the stack
-CORE_CLASSES = {"rational": "RationalCore", "polynomial": "PolynomialCore"}
+from .staged import StagedFunction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(StagedFunction):
     """A function from raw inputs to raw outputs. Call `predict`; it does not change once made.
 
-    `max_error` is the user's budget, and `error_bound` the largest error of this model in float64:
-    `proven`, or else measured. With `relative`, both are shares of the value. `notes` is free JSON.
-    `backend` and `threads` say how `predict` runs, and are not saved.
+    `max_error` is the limit that exports are held to, and `error_bound` the largest error of this model in float64:
+    `proven`, or else measured. With `relative`, both are shares of the value. `provenance` says how the model was
+    made, and so what they are measured from. `notes` shows it as JSON, beside any entries of the user's own; nothing
+    in cauchynet depends on them. `backend` and `threads` say how `predict` runs, and are not saved.
     """
 
-    inputs: Sequence[Column]
-    core: Core
-    outputs: Sequence[Column]
     max_error: float | None = None
     error_bound: float | None = None
     proven: bool = False
     relative: bool = False
+    provenance: Provenance = field(default_factory=Provenance)
     notes: dict[str, Any] = field(default_factory=dict)
     backend: str = "auto"
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        for side, count in (("inputs", self.core.n_inputs), ("outputs", self.core.n_outputs)):
-            columns = tuple(getattr(self, side))
-            object.__setattr__(self, side, columns)
-            if len(columns) != count or not 1 <= count <= MAX_COLUMNS:
-                raise CauchyNetError(
-                    f"the model names {len(columns)} {side} and has weights for {count}; 1 to {MAX_COLUMNS} are allowed"
-                )
-            if len({column.name for column in columns}) < count:
-                raise CauchyNetError(f"the model's {side} repeat a name: {[column.name for column in columns]}")
+        super().__post_init__()
+        object.__setattr__(self, "notes", {**self.provenance.as_notes(), **self.notes})
         for name in ("max_error", "error_bound"):
             if (value := getattr(self, name)) is not None:
                 if not 0 <= value < math.inf:
@@ -68,25 +56,12 @@ class Model:
             raise CauchyNetError(f"unknown backend {self.backend!r}; choose from {', '.join(BACKENDS)}")
         if self.threads is not None and self.threads < 1:
             raise CauchyNetError(f"threads must be at least 1, not {self.threads}")
-        if isinstance(self.core, RationalCore):
-            for column, least in zip(self.inputs, self.core.magnitudes[0].T, strict=True):
-                if column.hold and not least.all():
-                    raise CauchyNetError(f"the model has a pole on the range of {column.name!r}")
 
     @cached_property
     def predict(self) -> Predict:
-        """`predict(x, out=None)`: raw units in, raw units out.
-
-        x is a number, one row (m,), a batch (n, m), a DataFrame (columns matched by name) or, for one
-        input, a vector of n values. One row of one output gives a float. float32 runs in float32 and
-        all else in float64. Inputs beyond the valid range are held at the edge, with one warning.
-        """
+        """`predict(x, out=None)`: a number, a row, a batch or a DataFrame in raw units, to raw units."""
         # A plain function stored on the instance: a method call would add a third to one row's time.
-        return self._predictor.function()
-
-    @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self)
+        return predict_function(self, self.backend, self.threads)
 
     def prepare(self) -> Model:
         """Compile or load every kernel now, so that no later call has to."""
@@ -115,61 +90,21 @@ class Model:
             inside[part] = ((block >= stage.low) & (block <= stage.high)).all(axis=1)
         return bool(inside[0]) if rows.single else inside
 
-    def trace(self, ops: Ops, x: Value) -> tuple[Value, Value]:
-        """The whole arithmetic: x [n, m] to the prediction [n, k] and the out-of-range flag [n, 1]."""
-        before, after = self.stages(ops.dtype)
-        y = after.unscale(ops, self.core.trace(ops, before.scale(ops, x)))
-        return ops.keep_nan(after.bound(ops, y), x), ops.outside(x, before.low, before.high)
-
-    def stages(self, dtype: Any = np.float64) -> tuple[InputStage, OutputStage]:
-        return self._stages[np.dtype(dtype).itemsize]
-
-    @cached_property
-    def _stages(self) -> dict[int, tuple[InputStage, OutputStage]]:
-        return {n: (InputStage.of(self.inputs, f"f{n}"), OutputStage.of(self.outputs, f"f{n}")) for n in (4, 8)}
-
-    @cached_property
-    def fits_float32(self) -> bool:
-        """Whether float32 can hold every step. If not, float32 input runs in float64 and float32 exports refuse."""
-        columns = (*self.inputs, *self.outputs)
-        return self.core.fits_float32 and all(
-            max(abs(c.low), abs(c.high), abs(c.offset), abs(c.gain), 1 / abs(c.gain)) < 1e37 for c in columns
-        )
-
-    def rounding_bound(self, epsilon: float) -> Array:
-        """[k], in raw units: the most that arithmetic of that machine epsilon can add; infinite with a warp."""
-        in_core = self.core.rounding_bound(epsilon)
-        if in_core is None or any(column.log_gain for column in (*self.inputs, *self.outputs)):
-            return np.full(self.n_outputs, np.inf)
-        after = self.stages()[1]
-        return np.asarray(in_core * after.gain * (1 + 2 * epsilon) + 3 * epsilon * (np.abs(after.offset) + after.gain))
+    @property
+    def budget(self) -> float | None:
+        """The largest error that the user asked for, which `max_error` is unless the fit had to state its own."""
+        is_measured = isinstance(self.provenance, FromFit) and self.provenance.budget_is_measured
+        return None if is_measured else self.max_error
 
     @property
-    def error_reference(self) -> str:
-        """What `max_error` and `error_bound` are measured from."""
-        if "converted_from" in self.notes:
-            return "the network it was converted from"
-        return "the fitted rows" if "fitted" in self.notes else "the function"
+    def own_notes(self) -> dict[str, Any]:
+        """The entries of `notes` that do not just show `provenance`."""
+        shown = self.provenance.as_notes()
+        return {key: note for key, note in self.notes.items() if key not in shown or plain_json(note) != shown[key]}
 
     @property
     def kind(self) -> str:
         return self.core.kind
-
-    @cached_property
-    def input_names(self) -> list[str]:
-        return [column.name for column in self.inputs]
-
-    @property
-    def output_names(self) -> list[str]:
-        return [column.name for column in self.outputs]
-
-    @property
-    def n_inputs(self) -> int:
-        return len(self.inputs)
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.outputs)
 
     @property
     def n_params(self) -> int:
@@ -182,38 +117,34 @@ class Model:
 
     @property
     def hidden(self) -> int:
-        return self._rational.hidden
+        return self.core.hidden
 
     @property
     def degree(self) -> int:
-        """The degree of the polynomial or, for a rational core, of its denominator in each input."""
-        return 2 * self.hidden if self.kind == "rational" else int(getattr(self.core, "degree"))  # noqa: B009
+        """That of the polynomial or of each segment; for a rational model, of its denominator in each input."""
+        return self.core.degree
 
     @property
     def B(self) -> Array:
         """The paper's biases [h, m], for inputs and outputs on the [-1, 1] scale."""
-        return self._rational.to_paper()[0]
+        return self.core.to_paper()[0]
 
     @property
     def C(self) -> Array:
         """The paper's coefficients [h, k], to go with `B` and `core.bias`."""
-        return self._rational.to_paper()[1]
+        return self.core.to_paper()[1]
 
     @property
     def poles(self) -> Array:
         """The complex poles [h, m] in raw units."""
         with np.errstate(all="ignore"):
-            scaled = [np.exp(z / c.log_gain) if c.log_gain else z for z, c in zip(-self.B.T, self.inputs, strict=True)]
+            scaled = [
+                np.exp(z / c.log_gain) if c.log_gain else z for z, c in zip(self.core.poles.T, self.inputs, strict=True)
+            ]
             return np.stack([s / c.gain + c.offset for s, c in zip(scaled, self.inputs, strict=True)], axis=1)
 
-    @property
-    def _rational(self) -> RationalCore:
-        if not isinstance(self.core, RationalCore):
-            raise AttributeError(f"a {self.kind} model has no hidden layer of poles")
-        return self.core
-
     def replace(self, **changes: Any) -> Model:
-        return dataclasses.replace(self, **changes)
+        return dataclasses.replace(self, **{"notes": self.own_notes, **changes})
 
     def with_columns(self, inputs: Sequence[Column] | None = None, outputs: Sequence[Column] | None = None) -> Model:
         """The same function on other valid ranges or within other output bounds. Warps keep their origins."""
@@ -224,8 +155,6 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a `.pt` checkpoint (needs torch) or a `.npz` for the runtime, atomically."""
-        from .io.files import write_record
-
         write_record(self.to_record(), path)
 
     def to_record(self) -> Record:
@@ -238,23 +167,23 @@ class Model:
             "error_bound": self.error_bound,
             "proven": bool(self.proven),
             "relative": bool(self.relative),
-            "notes": self.notes,
+            "provenance": self.provenance.to_json(),
+            "notes": self.own_notes,
         }
         return Record(core.kind, meta, core.arrays)
 
     @classmethod
     def from_record(cls, record: Record, backend: str = "auto", threads: int | None = None) -> Model:
         meta = record.meta
-        class_name = CORE_CLASSES[record.kind]
-        core_class = getattr(import_module(f".forms.{record.kind}", __package__), class_name)
         return cls(
             inputs=[Column(**column) for column in meta["inputs"]],
-            core=core_class.from_record(record._replace(meta=meta["core"])),
+            core=FORMS[record.kind].from_record(record._replace(meta=meta["core"])),
             outputs=[Column(**column) for column in meta["outputs"]],
             max_error=meta["max_error"],
             error_bound=meta["error_bound"],
             proven=meta["proven"],
             relative=meta["relative"],
+            provenance=provenance_from_json(meta["provenance"]),
             notes=dict(meta["notes"]),
             backend=backend,
             threads=threads,
@@ -264,8 +193,8 @@ class Model:
         return Model.from_record, (self.to_record(), self.backend, self.threads)
 
     def __repr__(self) -> str:
-        size = f"hidden={self.hidden}" if self.kind == "rational" else f"degree={self.degree}"
-        return f"Model({self.input_names} -> {self.output_names}, {self.kind}, {size}, n_params={self.n_params})"
+        shape = f"{self.input_names} -> {self.output_names}"
+        return f"Model({shape}, {self.kind}, {self.core.size}, n_params={self.n_params})"
 
 
 def _change_of_scale(sources: Sequence[Column], targets: Sequence[Column]) -> tuple[Array, Array]:

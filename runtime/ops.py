@@ -62,6 +62,9 @@ class Ops(Protocol):
     def take(self, x: Value, indices: ArrayLike) -> Value:
         """Columns of x [rows, width] by constant indices: [rows, *indices.shape]."""
 
+    def lookup(self, x: Value, edges: Array, table: Array) -> Value:
+        """For x [rows, 1], the table's row whose index counts the rising `edges` at or below x. NaN gets any row."""
+
     def sum(self, x: Value) -> Value:
         """Over the last axis, which stays with length 1."""
 
@@ -127,6 +130,9 @@ class NumpyOps:
 
     def take(self, x: Value, indices: ArrayLike) -> Value:
         return x[:, indices]
+
+    def lookup(self, x: Value, edges: Array, table: Array) -> Value:
+        return self.const(table.T).take(np.searchsorted(self.const(edges), x[:, 0], side="right"), axis=1).T
 
     def sum(self, x: Value) -> Value:
         return x.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""`predict`: choose a back end, shape the result, share big batches among threads, and warn once."""
+"""`predict` on any engine: shape the result, share big batches among threads, and warn once."""
 
 from __future__ import annotations
 
@@ -15,13 +15,11 @@ from .arrays import Array
 from .errors import CauchyNetError, OutOfRangeWarning
 from .ops import NumpyOps
 from .rows import FLOAT32, FLOAT64, InputRows
+from .staged import StagedFunction
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
-    from .model import Model
-
-BACKENDS = ("auto", "numba", "numpy")
 COST_PER_THREAD = 4_000_000  # multiply-adds: about 0.15 ms, a few times what waking a thread takes
 SHARES_PER_THREAD = 8
 
@@ -38,7 +36,7 @@ class Engine(Protocol):
 
 
 class NumpyEngine:
-    def __init__(self, model: Model, dtype: np.dtype[Any]) -> None:
+    def __init__(self, model: StagedFunction, dtype: np.dtype[Any]) -> None:
         self.dtype = dtype
         self._model, self._ops = model, NumpyOps(dtype)
         # Blocks keep the temporaries in the cache, and memory the same for any batch.
@@ -55,26 +53,22 @@ class NumpyEngine:
 
 
 class Predictor:
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(
+        self, model: StagedFunction, engine: Callable[[StagedFunction, np.dtype[Any]], Engine], threads: int
+    ) -> None:
+        self.model, self.threads = model, threads
         self.warned = False
-        self.numba = _use_numba(model.backend)
-        make: Callable[[Model, np.dtype[Any]], Engine] = NumpyEngine
-        if self.numba:
-            from .kernels.engine import NumbaEngine as make
-        self.wide = make(model, FLOAT64)
-        self.narrow = make(model, FLOAT32) if model.fits_float32 else self.wide
-        self.threads = (model.threads or _usable_cores()) if self.numba else 1
+        self.wide = engine(model, FLOAT64)
+        self.narrow = engine(model, FLOAT32) if model.fits_float32 else self.wide
         self.rows_per_thread = max(COST_PER_THREAD // (model.core.row_cost + 8 * model.n_inputs), 32)
 
-    def function(self) -> Predict:
-        if not self.numba:
-            return self.predict
-        from .kernels.shortcuts import with_shortcuts
-
-        return with_shortcuts(self)
-
     def predict(self, x: Any, out: Array | None = None) -> Any:
+        """Raw units in, raw units out.
+
+        x is a number, one row (m,), a batch (n, m), a DataFrame (columns matched by name) or, for one
+        input, a vector of n values. One row of one output gives a float. float32 runs in float32 and
+        all else in float64. Inputs beyond the valid range are held at the edge, with one warning.
+        """
         rows, k = InputRows(x, self.model.input_names), self.model.n_outputs
         engine = self.narrow if rows.dtype is FLOAT32 else self.wide
         y = np.empty((rows.count, k), engine.dtype) if out is None else _as_table(out, rows, k, engine.dtype)
@@ -142,22 +136,6 @@ def _as_table(out: Array, rows: InputRows, k: int, dtype: np.dtype[Any]) -> Arra
         rows.table = rows.table.copy()
     rows.columns = [column.copy() if np.may_share_memory(out, column) else column for column in rows.columns]
     return out.reshape(n, k)
-
-
-def _use_numba(backend: str) -> bool:
-    if backend == "numpy":
-        return False
-    try:
-        import numba
-    except ImportError as error:
-        if backend == "numba":
-            raise CauchyNetError(f'backend="numba" needs Numba ({error}); pip install numba') from None
-        return False
-    return not numba.config.DISABLE_JIT
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -6,6 +7,10 @@ import pytest
 
 # The suite runs one worker per core, so threads inside a worker would only fight each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+pytest_plugins = ["support.engines", "support.tiers"]
 
 
 class Result(NamedTuple):

@@ -10,15 +10,16 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
 from cauchynet.runtime.formatting import rounded_up
-from cauchynet.train.data.samples import Reading, Samples, read_samples
+from cauchynet.runtime.provenance import FromFit, Losses, Scores, WidthScores
+from cauchynet.train.data.samples import Samples, read_samples
 from cauchynet.train.data.scaling import plain_scaling, scaled
 from cauchynet.train.paper.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
 from cauchynet.train.search.max_error import fit_within, room_for_float32
 from cauchynet.train.search.options import MAX_HIDDEN, check_options
 from cauchynet.train.search.ranges import with_ranges
-from cauchynet.train.search.rounding import with_less_cancellation, with_stated_rounding
+from cauchynet.train.search.rounding import measured_budget, with_less_cancellation
 from cauchynet.train.search.selection import Settings, fit_least_squares
-from cauchynet.train.search.validation import time_ranks, validation_notes
+from cauchynet.train.search.validation import time_ranks, validated
 from cauchynet.train.solver.context import fitting_context
 
 MOST_LISTED_OUTLIERS = 1000
@@ -61,7 +62,7 @@ def fit(
     relative: measure every error, ``max_error`` included, as a share of the target.
     ordered: validate on the latest rows. True if the rows are in time order, or else each row's time.
     warp: allow a logarithmic scale for a skewed input or target, where it clearly wins.
-    validate: also fit without a fifth of the rows, and put the error on them in ``model.notes["validation"]``.
+    validate: also fit without a fifth of the rows, and put the error on them in ``model.provenance.validation``.
         The returned model uses all the rows, and is the same either way.
     find_codes: take a logger's missing-value codes, such as a repeated, far-off -9999, as missing, with a warning.
     progress: show a status line on standard error.
@@ -81,19 +82,41 @@ def fit(
             return _fit_lm(samples, hidden, max_error, settings)
 
         fitted = fit_to(reading.samples, "fitting")
-        model = with_stated_rounding(_with_errors(fitted, reading.samples, max_error, most_units))
-        notes = {"method": method, **_row_notes(reading, fitted.samples), **model.notes}
+        model, scores = _with_errors(fitted, reading.samples, max_error, most_units)
+        measured = measured_budget(model)
+        validation = None
         if validate:
-            notes["validation"] = validation_notes(
-                reading.samples, lambda samples: fit_to(samples, "validating").model, ranks, seed
-            )
-    return model.replace(notes=notes)
+            validation = validated(reading.samples, lambda samples: fit_to(samples, "validating").model, ranks, seed)
+    is_used = reading.owner >= 0
+    outliers = np.flatnonzero(is_used & ~np.isin(reading.owner, fitted.samples.first_row))
+    provenance = FromFit(
+        method=method,
+        rows=int(is_used.sum()) - len(outliers),
+        incomplete_rows=reading.incomplete,
+        outlier_count=len(outliers),
+        outliers=tuple(outliers[:MOST_LISTED_OUTLIERS].tolist()),
+        fitted=scores,
+        sizes=fitted.sizes,
+        ignored_inputs=fitted.ignored_inputs,
+        needed_hidden=fitted.needed_hidden,
+        losses=fitted.losses,
+        budget_is_measured=measured is not None,
+        validated=bool(validate),
+        validation=validation,
+    )
+    return model.replace(max_error=max_error if measured is None else measured, provenance=provenance)
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """One method's model, with what that method found on the way."""
+
     model: Model
     samples: Samples  # those that were fitted, so without the outliers
+    sizes: tuple[WidthScores, ...] | None = None
+    ignored_inputs: tuple[str, ...] | None = None
+    needed_hidden: int | None = None
+    losses: Losses | None = None
 
 
 def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, settings: Settings) -> Fitted:
@@ -102,10 +125,10 @@ def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, setti
     else:
         solution = fit_within(samples, max_error, settings)
         model = solution.model()
-    ignored = [name for i, name in enumerate(samples.input_names) if i not in solution.scaling.active]
-    notes = {"sizes": solution.sizes(), "ignored_inputs": ignored, "needed_hidden": model.hidden}
+    ignored = tuple(name for i, name in enumerate(samples.input_names) if i not in solution.scaling.active)
     assert isinstance(model.core, RationalCore)
-    return Fitted(model.replace(core=_widened(model.core, hidden or 0), notes=notes), solution.scaling.samples)
+    widened = model.replace(core=_widened(model.core, hidden or 0))
+    return Fitted(widened, solution.scaling.samples, solution.sizes(), ignored, model.hidden)
 
 
 def _widened(core: RationalCore, hidden: int) -> RationalCore:
@@ -128,18 +151,18 @@ def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Setti
         held = scaled(scaling.inputs, rows.x), scaled(scaling.outputs, rows.y)
     z, t = scaled(scaling.inputs, samples.x), scaled(scaling.outputs, samples.y)
     core, losses = train_adam(z, t, scaling.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
-    model = Model(scaling.inputs, core, scaling.outputs, relative=samples.relative, notes={"losses": losses})
-    return Fitted(with_ranges(model, samples.x, most_excess=ADAM_EXCESS), samples)
+    model = Model(scaling.inputs, core, scaling.outputs, relative=samples.relative)
+    return Fitted(with_ranges(model, samples.x, most_excess=ADAM_EXCESS), samples, losses=losses)
 
 
-def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most_units: int) -> Model:
+def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most_units: int) -> tuple[Model, Scores]:
     """``samples`` includes the outliers, which a budget must cover."""
     model, scored = fitted.model, fitted.samples if max_error is None else samples
     predictions = model.evaluate(scored.x)
     scores = scored.scores(predictions)
-    largest = max(scores["max_error"])
+    largest = max(scores.max_error)
     if max_error is None or largest <= max_error:
-        return model.replace(max_error=max_error, error_bound=largest, notes={"fitted": scores, **model.notes})
+        return model.replace(max_error=max_error, error_bound=largest), scores
     row = samples.first_row[samples.errors(predictions).max(axis=1).argmax()] + 1
     reachable = float(rounded_up(1.02 * (largest + room_for_float32(model, largest))))
     if len(fitted.samples) < len(samples):
@@ -151,17 +174,6 @@ def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most
     error = UnreachableError(f"a largest error of {max_error:g} cannot be reached {cause}; {reachable:g} can. {advice}")
     error.reachable = reachable
     raise error
-
-
-def _row_notes(reading: Reading, fitted: Samples) -> dict[str, Any]:
-    is_used = reading.owner >= 0
-    outliers = np.flatnonzero(is_used & ~np.isin(reading.owner, fitted.first_row))
-    return {
-        "rows": int(is_used.sum()) - len(outliers),
-        "incomplete_rows": reading.incomplete,
-        "outlier_count": len(outliers),
-        "outliers": outliers[:MOST_LISTED_OUTLIERS].tolist(),
-    }
 
 
 def _most_units(samples: Samples, hidden: int | None, max_params: int | None) -> int:

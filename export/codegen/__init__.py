@@ -1,1 +1,1 @@
-"""Source code for microcontrollers: shared stages around a small piece for each kind of core."""
+"""Source code for microcontrollers: shared stages around the lowering of each form."""

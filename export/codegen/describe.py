@@ -12,6 +12,7 @@ from cauchynet.export.codegen.piece import Piece
 from cauchynet.export.codegen.text import inert
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.formatting import rounded_up
+from cauchynet.runtime.provenance import FromFormula
 
 _WIDTH = 112
 
@@ -21,13 +22,13 @@ def describe(
 ) -> list[str]:
     """Lines that are safe inside a C or Python comment."""
     inputs, outputs = formats or (None, None)
-    lines = [f"y = {inert(str(model.notes['formula']))}", ""] if "formula" in model.notes else []
+    lines = [f"y = {inert(made.formula)}", ""] if isinstance(made := model.provenance, FromFormula) else []
     lines += ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
     lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
     lines += _own_error(model)
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
     if piece:
-        lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.method}: {piece.cost}.", _WIDTH))]
+        lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.cost}.", _WIDTH))]
     return lines
 
 
@@ -55,7 +56,7 @@ def _own_error(model: Model) -> list[str]:
         return []
     bound = rounded_up(model.error_bound) + " (relative)" * model.relative
     how = "proven" if model.proven else "measured"
-    return [f"  The float64 model is {how} to be within {bound} of {model.error_reference}."]
+    return [f"  The float64 model is {how} to be within {bound} of {model.provenance.reference}."]
 
 
 def _errors(checked: Checked) -> list[str]:

@@ -1,8 +1,7 @@
 """The whole prediction in integers.
 
-A rational model of one input becomes polynomial segments, fitted to the float64 model: a fraction of the
-instructions of its units, whatever its width or warps. Any other model runs its core in Q30, with a curve
-in place of each warp's logarithm or exponential.
+Where its lowering says that this is cheaper, a model becomes polynomial segments, fitted to the float64 model. Any
+other runs its core in Q30, with a curve in place of each warp's logarithm or exponential.
 """
 
 from __future__ import annotations
@@ -15,10 +14,10 @@ import numpy as np
 
 from cauchynet.export.check import probe_rows
 from cauchynet.export.codegen.budget import Budget
-from cauchynet.export.codegen.fixed_curves import CurveGoal, fit_curve
+from cauchynet.export.codegen.fixed_curves import CurveGoal, curve_cost, fit_curve
 from cauchynet.export.codegen.formats import Format, Formats, choose_formats
-from cauchynet.export.codegen.piece import ONE, ConstantTable, Piece, core_piece, render, total
-from cauchynet.export.codegen.rational_units import live_units
+from cauchynet.export.codegen.lowerings import lowering_of
+from cauchynet.export.codegen.piece import ONE, ConstantTable, Curve, Piece, render, total
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import counted
@@ -70,23 +69,23 @@ def _bounded(model: Model, x: Array) -> Model:
 def _as_curves(job: Job, name: str, flagged: list[bool]) -> Piece | None:
     """One curve per output, if the model has one live input and the tables are not much larger than its weights."""
     model, formats = job.model, job.formats
-    if model.kind != "rational" or len(live := live_units(model).inputs) > 1:
+    if (curve := lowering_of(model).as_curve(model)) is None:
         return None
-    i = live[0] if live else 0
-    tables = []
+    i, tables = curve.input, []
     for j in range(model.n_outputs):
-        rows = fit_curve(_whole_target(job, i, j), 2048 + 8 * model.n_bytes // model.n_outputs)
+        rows = fit_curve(_whole_goal(job, curve, j), 2048 + 8 * model.n_bytes // model.n_outputs)
         if rows is None:
             return None
         tables.append(ConstantTable(f"output{j}", f"y[{j}] as a curve of x[{i}].", rows))
     limits = ConstantTable("inputs", "Each input's low and high.", np.array([each[1:] for each in formats.inputs]))
     body = render("fixed_stages.c.j2", name, core=None, input=i, outputs=tables, formats=formats, flagged=flagged)
     segments = counted(sum(len(table.values) for table in tables), "polynomial segment")
-    method = f"{segments} fitted to {live_units(model).method}"
-    return Piece(method, body, [limits, *tables], render("curves.c.j2", name), _curve_cost(tables))
+    method = f"{segments} fitted to {curve.method}"
+    return Piece(method, body, [limits, *tables], render("curves.c.j2", name), curve_cost(tables))
 
 
-def _whole_target(job: Job, i: int, j: int) -> CurveGoal:
+def _whole_goal(job: Job, curve: Curve, j: int) -> CurveGoal:
+    i = curve.input
     model, given, wanted = job.model, job.formats.inputs[i], job.formats.outputs[j]
 
     def function(counts: Array) -> Array:
@@ -94,13 +93,11 @@ def _whole_target(job: Job, i: int, j: int) -> CurveGoal:
         x[:, i] = counts / given.scale
         return np.asarray(model.evaluate(x)[:, j] * wanted.scale)
 
-    poles = -model.B[:, i, None]
-    around = np.clip(poles.real + np.abs(poles.imag) * np.linspace(-2, 2, 9), -1, 1)
-    probes = np.r_[job.x[:, i], model.inputs[i].from_unit(around.ravel())] * given.scale
-    return _output_target(job, j, function, given.low, given.high, probes, share=0.8)
+    probes = np.r_[job.x[:, i], model.inputs[i].from_unit(curve.probes)] * given.scale
+    return _output_goal(job, j, function, given.low, given.high, probes, share=0.8)
 
 
-def _output_target(
+def _output_goal(
     job: Job, j: int, function: Callable[[Array], Array], low: int, high: int, probes: Array, share: float
 ) -> CurveGoal:
     wanted, allowed = job.formats.outputs[j], share * job.budget.allowed[j]
@@ -115,7 +112,7 @@ def _output_target(
 def _with_core(job: Job, name: str, flagged: list[bool]) -> Piece:
     model, formats = job.model, job.formats
     rows, columns = zip(*map(_input_stage, model.inputs, formats.inputs), strict=True)
-    core = core_piece(model.with_columns(columns), name, "fixed")
+    core = lowering_of(model).fixed_piece(model.with_columns(columns), name)
     warps = {i: _input_warp(job, i) for i, column in enumerate(model.inputs) if column.log_gain}
     outputs = [
         _output_warp(job, j) if column.log_gain else _scaling(column, formats.outputs[j])
@@ -127,8 +124,8 @@ def _with_core(job: Job, name: str, flagged: list[bool]) -> Piece:
         core.method,
         render("fixed_stages.c.j2", name, core=core, warps=warps, outputs=outputs, formats=formats, flagged=flagged),
         [ConstantTable("inputs", comment, np.array(rows)), *curves, *core.tables],
-        "\n".join(filter(None, [render("curves.c.j2", name) if curves else "", core.helpers])),
-        total({"multiply": model.n_inputs + model.n_outputs}, core.operations, _curve_cost(curves)),
+        "\n".join(filter(None, dict.fromkeys([render("curves.c.j2", name) if curves else "", core.helpers]))),
+        total({"multiply": model.n_inputs + model.n_outputs}, core.operations, curve_cost(curves)),
     )
 
 
@@ -160,28 +157,24 @@ def _input_warp(job: Job, i: int) -> ConstantTable:
     def function(counts: Array) -> Array:
         return ONE * column.to_unit(np.clip(counts / given.scale, column.low, column.high))
 
-    target = CurveGoal(function, lambda _: np.array(tolerance), given.low, given.high, np.array([given.low]))
+    goal = CurveGoal(function, lambda _: np.array(tolerance), given.low, given.high, np.array([given.low]))
     return ConstantTable(
-        f"input{i}", f"z[{i}] as a curve of x[{i}]: the logarithm of its warp.", _warp_curve(target, column)
+        f"input{i}", f"z[{i}] as a curve of x[{i}]: the logarithm of its warp.", _warp_curve(goal, column)
     )
 
 
 def _output_warp(job: Job, j: int) -> ConstantTable:
     column, scale = job.model.outputs[j], job.formats.outputs[j].scale
-    target = _output_target(job, j, lambda t: scale * column.from_unit(t / ONE), -ONE, ONE, np.zeros(1), share=1 / 4)
+    goal = _output_goal(job, j, lambda t: scale * column.from_unit(t / ONE), -ONE, ONE, np.zeros(1), share=1 / 4)
     return ConstantTable(
-        f"output{j}", f"y[{j}] as a curve of t[{j}]: the exponential of its warp.", _warp_curve(target, column)
+        f"output{j}", f"y[{j}] as a curve of t[{j}]: the exponential of its warp.", _warp_curve(goal, column)
     )
 
 
-def _warp_curve(target: CurveGoal, column: Column) -> Array:
-    if (rows := fit_curve(target, _MAX_WARP_BYTES)) is None:
+def _warp_curve(goal: CurveGoal, column: Column) -> Array:
+    if (rows := fit_curve(goal, _MAX_WARP_BYTES)) is None:
         raise CauchyNetError(
             f"the warp of {column.name!r} cannot be followed this closely in 32-bit integers. Nothing was written: "
             "give a larger --max-error, or export without --fixed-point"
         )
     return rows
-
-
-def _curve_cost(tables: list[ConstantTable]) -> dict[str, int]:
-    return {"multiply": sum(table.values.shape[1] - 2 for table in tables)}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cauchynet.export.check import FLOAT32_EPSILON, require_float32
-from cauchynet.export.codegen.piece import ConstantTable, Piece, core_piece, render, total
-from cauchynet.export.codegen.rational import raw_piece
+from cauchynet.export.codegen.lowerings import lowering_of
+from cauchynet.export.codegen.piece import ConstantTable, Piece, render, total
 from cauchynet.export.codegen.text import FLOAT32_MAX
 from cauchynet.export.codegen.warps import warp_helpers
 from cauchynet.runtime import Model
@@ -44,9 +44,11 @@ class Stages(NamedTuple):
 def whole_piece(model: Model, name: str, target: str = "float") -> Piece:
     """The whole prediction: statements that read `x`, set `y` and return the flags."""
     require_float32(model)
+    lowering = lowering_of(model)
+    core_piece = lowering.float_piece if target == "float" else lowering.micropython_piece
     # A proven bound holds for the core as it is, so nothing is folded into that.
-    raw = raw_piece(model, name) if (model.kind, target, model.proven) == ("rational", "float", False) else None
-    core = raw or core_piece(model if model.proven else _on_rounded_scales(model), name, target)
+    raw = lowering.raw_piece(model, name) if target == "float" and not model.proven else None
+    core = raw or core_piece(model if model.proven else _on_rounded_scales(model), name)
     stages = _stages(model, scaled=raw is None)
     body = render(_TEMPLATES[target], name, stages=stages, core=core, ln2=math.log(2))
     operations, helpers = total(core.operations, stages.operations), core.helpers

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cauchynet.export.codegen.text import identifier
+from cauchynet.export.result import ExportResult
 from cauchynet.runtime import CauchyNetError
 from cauchynet.runtime.io.atomic import write_files
 
@@ -29,15 +30,12 @@ def refuse_foreign(path: Path) -> None:
             )
 
 
-def write_folder(path: Path, files: Mapping[str, str], name: str) -> list[str]:
-    """Write every file or none, and return the lines to print."""
+def write_folder(path: Path, files: Mapping[str, str], name: str, usage: Sequence[str] = ()) -> ExportResult:
+    """Write every file or none. `name` is the prefix as the user gave it."""
     for file in files:
         refuse_foreign(path / file)
     write_files(path, files)
-    return [f"Wrote {', '.join(files)} in {path}.", *renaming(name)]
-
-
-def renaming(name: str) -> list[str]:
-    return (
-        [] if identifier(name) == name else [f"The name {name!r} cannot be used in code, so it is {identifier(name)}."]
-    )
+    if identifier(name) != name:
+        usage = [f"The name {name!r} cannot be used in code, so it is {identifier(name)}.", *usage]
+    n_bytes = sum(len(text.encode()) for text in files.values())
+    return ExportResult(path, tuple(path / file for file in files), n_bytes, usage=tuple(usage))

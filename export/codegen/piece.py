@@ -1,6 +1,6 @@
-"""What a kind of core contributes to generated source, and the template engine that all generators share.
+"""What a form contributes to generated source, and the template engine that all generators share.
 
-The module `cauchynet.export.c.KIND`, for `core.kind`, has three functions `(model, name) -> Piece`:
+A form's `Lowering` has three functions `(model, name) -> Piece`:
 
     float_piece        C statements that read `float z[m]` and set every `float t[k]`
     fixed_piece        the same for `int32_t` in Q30: z is within 16 counts of [-1, 1], and t must be held to [-1, 1]
@@ -14,18 +14,17 @@ which is within 3 counts of a * b / 2^31 and needs that to stay 2^18 clear of in
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cauchynet.export.codegen import text
+from cauchynet.export.result import CodeCost
 from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
-from cauchynet.runtime.formatting import counted
 
 if TYPE_CHECKING:
     import jinja2
@@ -70,19 +69,29 @@ class Piece:
     operations: Mapping[str, int] = field(default_factory=dict)  # such as {"multiply": 9, "add": 8, "divide": 1}
 
     @property
-    def table_bytes(self) -> int:
-        return 4 * sum(table.values.size for table in self.tables)
-
-    @property
-    def cost(self) -> str:
-        counts = [counted(count, operation) for operation, count in self.operations.items() if count]
-        return ", ".join([*counts, f"{self.table_bytes:,} bytes of constants"])
+    def cost(self) -> CodeCost:
+        operations = {operation: count for operation, count in self.operations.items() if count}
+        return CodeCost(self.method, operations, 4 * sum(table.values.size for table in self.tables))
 
 
-def core_piece(model: Model, name: str, target: str) -> Piece:
-    """The piece of this model's core, for the target "float", "fixed" or "micropython"."""
-    piece: Piece = getattr(import_module(f"{__package__}.{model.kind}"), f"{target}_piece")(model, name)
-    return piece
+class Curve(NamedTuple):
+    """A model that depends on one input, with points z of that input near which it may change fast."""
+
+    input: int
+    method: str
+    probes: Array
+
+
+class Lowering(NamedTuple):
+    """One form as source code. The two shortcuts give None where they do not apply."""
+
+    float_piece: Callable[[Model, str], Piece]
+    fixed_piece: Callable[[Model, str], Piece]
+    micropython_piece: Callable[[Model, str], Piece]
+    # In float C, a core with the stages' scalings folded in: z is x, and t is y.
+    raw_piece: Callable[[Model, str], Piece | None] = lambda model, name: None
+    # In fixed point, a model that is cheaper as segments fitted to it than as its own core.
+    as_curve: Callable[[Model], Curve | None] = lambda model: None
 
 
 def total(*operations: Mapping[str, int]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cauchynet.export.codegen.piece import ConstantTable, Piece, render
+from cauchynet.export.codegen.piece import ConstantTable, Lowering, Piece, render
 from cauchynet.export.codegen.polynomial_steps import fixed_steps, float_steps, is_short, scale_bits, series_scale_bits
 from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
@@ -99,3 +99,6 @@ def _operations(core: PolynomialCore, squares: bool) -> dict[str, int]:
     multiplies = (steps + products) * (3 if squares else 1) + parts * core.c.size
     adds = steps * (1 if core.horner else 2) + products // 2 * core.is_complex + 3 * squares * (steps + products)
     return {"multiply": multiplies, "add": adds + parts * core.c.size}
+
+
+LOWERING = Lowering(float_piece, fixed_piece, micropython_piece)

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cauchynet.export.codegen.piece import ConstantTable, Piece, render, total
+from cauchynet.export.codegen.piece import ConstantTable, Curve, Lowering, Piece, render, total
 from cauchynet.export.codegen.rational_fixed import fixed_piece
 from cauchynet.export.codegen.rational_units import Units, live_units
 from cauchynet.runtime import Model, RationalCore
 from cauchynet.runtime.arrays import Array
-
-__all__ = ["fixed_piece", "float_piece", "micropython_piece", "raw_piece"]
 
 _PAIR_DECADES = 32
 _RAW_OFFSET = 1.25  # half-ranges from zero to a column's middle
@@ -61,6 +59,16 @@ def raw_piece(model: Model, name: str) -> Piece | None:
     return _paired(
         units, name, B / x.gain - x.offset, C / x.gain * after.gain, units.core.bias * after.gain + after.offset
     )
+
+
+def as_curve(model: Model) -> Curve | None:
+    """With one live input, segments take a fraction of the units' instructions, whatever the width or the warps."""
+    units = live_units(model)
+    if len(units.inputs) > 1:
+        return None
+    i = units.inputs[0] if units.inputs else 0
+    poles = model.core.poles[:, i, None]
+    return Curve(i, units.method, np.clip(poles.real + np.abs(poles.imag) * np.linspace(-2, 2, 9), -1, 1).ravel())
 
 
 def _can_pair(core: RationalCore, x_scale: float = 1, y_scale: Array | float = 1) -> bool:
@@ -116,3 +124,6 @@ def _product_cost(core: RationalCore, group: Group) -> dict[str, int]:
     h, m, k = len(group.table.values), core.n_inputs, core.n_outputs
     multiplies = 3 * m + 2 * max(group.heights - 1, 0) + (2 if k == 1 else 3 * k)
     return {"multiply": h * multiplies, "add": h * (3 * m - 1 + 2 * k), "divide": h}
+
+
+LOWERING = Lowering(float_piece, fixed_piece, micropython_piece, raw_piece, as_curve)

@@ -6,12 +6,12 @@ import math
 import textwrap
 from enum import IntFlag
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cauchynet.export.check import Checked
-from cauchynet.export.codegen.compiler import NO_COMPILER, compiled, find_compiler
+from cauchynet.export.codegen.compiler import compiled, find_compiler
 from cauchynet.export.codegen.piece import ConstantTable, render
 from cauchynet.export.codegen.sources import generate
 from cauchynet.export.codegen.text import MAX_LABEL
@@ -19,10 +19,8 @@ from cauchynet.export.forecast_check import check_forecaster, compare, probe_cou
 from cauchynet.export.options import ExportOptions, is_mostly_offset
 from cauchynet.runtime import CauchyNetError
 from cauchynet.runtime.arrays import Array
-from cauchynet.runtime.forecast.breaks import BREAK_RATIO
-from cauchynet.runtime.forecast.forecaster import Forecaster, Prediction
-from cauchynet.runtime.forecast.history import CARRY
-from cauchynet.runtime.forecast.lags import GATE_WIDTH, SPREAD_SHARE, TINY
+from cauchynet.runtime.forecast.forecaster import Forecaster
+from cauchynet.runtime.forecast.prediction import Prediction
 from cauchynet.runtime.ops import NumpyOps
 
 _TEST_READINGS, _TEST_STEPS = 31, 8
@@ -43,26 +41,23 @@ class SelfTest(NamedTuple):
     limits: ConstantTable
 
 
-def checked_files(forecaster: Forecaster, name: str, options: ExportOptions) -> tuple[dict[str, str], list[str]]:
-    """The files' text by name, and the lines to print. Raises past the limit."""
+def checked_files(forecaster: Forecaster, name: str, options: ExportOptions) -> tuple[dict[str, str], Checked | None]:
+    """The files' text by name, and their check if there is a compiler. Raises past the limit."""
     if options.fixed_point:
         raise CauchyNetError("a forecaster has no fixed-point form, since its readings have no fixed range")
-    lines = [f"Call {name}_push and {name}_forecast on a {name}_state of {_state_bytes(forecaster):,} bytes."]
     if (compiler := find_compiler()) is None:
         in_float32 = partial(forecaster.trace, NumpyOps(np.float32))
         checked = check_forecaster(forecaster, lambda x: in_float32(x.astype(np.float32)), options.max_error)
-        report = [NO_COMPILER, f"Call {name}_selftest on your chip: 0 is a pass."]
-        return _files(forecaster, name, checked.allowed[0], []), [*lines, *report]
+        return _files(forecaster, name, checked.allowed[0], []), None
     checked = _measure(forecaster, name, _files(forecaster, name, 0.0, []), compiler, options.max_error)
-    report = checked.lines(compiler[0])
-    return _files(forecaster, name, checked.allowed[0], ["", *checked.lines("a C compiler")]), [*lines, *report]
+    return _files(forecaster, name, checked.allowed[0], ["", *checked.lines("a C compiler")]), checked
 
 
 def sketch(forecaster: Forecaster, name: str) -> str:
     """An Arduino example."""
     column, period = forecaster.column, min(forecaster.seasons, default=50)
     wave = {"middle": column.offset, "swing": (column.high - column.low) / 4, "turn": 2 * math.pi / period}
-    return render("forecaster.ino.j2", name, state_bytes=_state_bytes(forecaster), period=period, **wave)
+    return render("forecaster.ino.j2", name, state_bytes=state_bytes(forecaster), period=period, **wave)
 
 
 def replay_source(name: str, length: int) -> str:
@@ -70,7 +65,7 @@ def replay_source(name: str, length: int) -> str:
     return render("forecaster_replay.c.j2", name, length=length, bounds=Prediction._fields[1:])
 
 
-def _state_bytes(forecaster: Forecaster) -> int:
+def state_bytes(forecaster: Forecaster) -> int:
     return 4 * forecaster.window + 20
 
 
@@ -89,16 +84,15 @@ def _files(forecaster: Forecaster, name: str, allowed: float, report: list[str])
             "margins", "The half-widths of the 80% and 95% intervals at each knot, per noise.", forecaster.margins
         ),
     ]
-    constants: dict[str, Any] = {"tiny": TINY, "spread_share": SPREAD_SHARE, "gate_width": GATE_WIDTH, "carry": CARRY}
     shifted = is_mostly_offset(forecaster.column) and not forecaster.conditioning.nonnegative
-    constants |= {"break_ratio": BREAK_RATIO, "offset": forecaster.column.offset if shifted else 0.0}
+    offset = forecaster.column.offset if shifted else 0.0
     first_trend, test = lags.n_terms - len(lags.trends), _self_test(forecaster, allowed)
     return {
         f"{name}.h": fill(
-            "forecaster.h.j2", description=description, flags=ForecastFlag, state_bytes=_state_bytes(forecaster)
+            "forecaster.h.j2", description=description, flags=ForecastFlag, state_bytes=state_bytes(forecaster)
         ),
         f"{name}.c": fill(
-            "forecaster.c.j2", layer=layer, tables=tables, test=test, first_trend=first_trend, **constants
+            "forecaster.c.j2", layer=layer, tables=tables, test=test, first_trend=first_trend, offset=offset
         ),
         **(layer.files if layer else {}),
     }

@@ -13,7 +13,7 @@ import numpy as np
 from cauchynet.export.check import Checked, check_export
 from cauchynet.export.codegen import fixed_stages, float_stages
 from cauchynet.export.codegen.budget import Budget, worse_of
-from cauchynet.export.codegen.compiler import NO_COMPILER, HostProgram, compiled, find_compiler
+from cauchynet.export.codegen.compiler import HostProgram, compiled, find_compiler
 from cauchynet.export.codegen.describe import describe
 from cauchynet.export.codegen.formats import Formats
 from cauchynet.export.codegen.piece import Piece, render
@@ -74,13 +74,12 @@ def generate(model: Model, name: str = "model", fixed_point: bool = False, max_e
     return Sources(model, name, piece, max_error, budget, formats)
 
 
-def check(sources: Sources) -> tuple[Sources, list[str]]:
-    """The sources with their measured error in the header, and the lines to print. Raises past the limit."""
+def check(sources: Sources) -> Sources:
+    """The sources with their measured error in the header, if there is a compiler. Raises past the limit."""
     if (compiler := find_compiler()) is None:
         check_export(sources.model, partial(_estimate, sources), sources.max_error, floating=not sources.formats)
-        return sources, [NO_COMPILER, f"Call {sources.name}_selftest() on your chip: 0 is a pass."]
-    checked = _measure(sources, compiler)
-    return dataclasses.replace(sources, checked=checked), checked.lines(compiler[0])
+        return sources
+    return dataclasses.replace(sources, checked=_measure(sources, compiler))
 
 
 def _estimate(sources: Sources, x: Array) -> tuple[Array, Array]:

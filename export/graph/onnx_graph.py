@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
-from cauchynet.export.graph.recorder import Graph, Operation, Shape, Tensor
+from cauchynet.export.graph.recorder import Element, Graph, Operation, Shape, Tensor
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.ops import Value
 
@@ -28,6 +28,7 @@ class OnnxGraph(Graph):
         **{name: name.title() for name in ("add", "sub", "mul", "div", "abs", "sqrt", "log", "exp")},
         "minimum": "Min",
         "maximum": "Max",
+        "at_least": "GreaterOrEqual",
     }
 
     def clip(self, x: Value, low: ArrayLike, high: ArrayLike) -> Value:
@@ -44,15 +45,15 @@ class OnnxGraph(Graph):
         """The same value, stored with its axes in the other order."""
         return self.emit("Transpose", [x], x.shape)
 
-    def binary(self, name: str, a: Value, b: Value) -> Tensor:
-        result = super().binary(name, a, b)
+    def binary(self, name: str, a: Value, b: Value, element: Element = "float32") -> Tensor:
+        result = super().binary(name, a, b, element)
         rank = len(result.shape)
         operands = [v if isinstance(v, Tensor) else np.array(v, ndmin=rank).T for v in self.nodes[-1].inputs]
         self.nodes[-1] = replace(self.nodes[-1], inputs=operands)
         return result
 
     def nan_or_zero(self, x: Tensor) -> Tensor:
-        return self.emit("Where", [self.emit("IsNaN", [x], x.shape, boolean=True), x, self.const([0])], x.shape)
+        return self.emit("Where", [self.emit("IsNaN", [x], x.shape, "bool"), x, self.const([0])], x.shape)
 
     def max(self, x: Value) -> Value:
         return self.emit("ReduceMax", [x], (*x.shape[:-1], 1), axes=[0])
@@ -74,6 +75,13 @@ class OnnxGraph(Graph):
 
     def gathered(self, x: Tensor, indices: Array, shape: Shape) -> Tensor:
         return self.emit("Gather", [x, indices.T.astype(np.int64)], shape, axis=0)
+
+    def cast(self, x: Tensor, element: Element) -> Tensor:
+        return self.emit("Cast", [x], x.shape, element, to=helper.np_dtype_to_tensor_dtype(np.dtype(element)))
+
+    def rows_of(self, table: Array, indices: Tensor) -> Tensor:
+        flat = self.emit("Reshape", [indices, np.array([-1], np.int64)], indices.shape[:1], "int32")
+        return self.emit("Gather", [table.T, flat], (indices.shape[0], table.shape[1]), axis=1)
 
     def serialize(self, name: str, outputs: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
         outputs = {label: self._flipped(tensor) for label, tensor in outputs.items()}

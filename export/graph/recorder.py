@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.ops import Value
 
 Shape = tuple[int, ...]
+Element = Literal["float32", "int32", "bool"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Tensor:
     graph: Graph
     index: int
     shape: Shape
-    boolean: bool = False  # else float32
+    element: Element = "float32"
 
     __array_ufunc__ = None  # so that `array * tensor` comes here, not to NumPy
 
@@ -73,12 +74,14 @@ class Graph(ABC):
         self.tensors: list[Tensor] = []
         self.input = self.tensor((1, width))
 
-    def tensor(self, shape: Shape, boolean: bool = False) -> Tensor:
-        self.tensors.append(Tensor(self, len(self.tensors), shape, boolean))
+    def tensor(self, shape: Shape, element: Element = "float32") -> Tensor:
+        self.tensors.append(Tensor(self, len(self.tensors), shape, element))
         return self.tensors[-1]
 
-    def emit(self, op: str, inputs: Sequence[Value], shape: Shape, boolean: bool = False, **options: Any) -> Tensor:
-        self.nodes.append(Operation(op, inputs, [self.tensor(shape, boolean)], options))
+    def emit(
+        self, op: str, inputs: Sequence[Value], shape: Shape, element: Element = "float32", **options: Any
+    ) -> Tensor:
+        self.nodes.append(Operation(op, inputs, [self.tensor(shape, element)], options))
         return self.tensors[-1]
 
     def needed_nodes(self, outputs: Sequence[Tensor]) -> list[Operation]:
@@ -93,10 +96,10 @@ class Graph(ABC):
     def const(self, values: ArrayLike) -> Array:
         return np.asarray(values, self.dtype)
 
-    def binary(self, name: str, a: Value, b: Value) -> Tensor:
+    def binary(self, name: str, a: Value, b: Value, element: Element = "float32") -> Tensor:
         operands = [value if isinstance(value, Tensor) else np.atleast_1d(self.const(value)) for value in (a, b)]
         shape = np.broadcast_shapes(*(value.shape for value in operands))
-        return self.emit(self.operators[name], operands, shape)
+        return self.emit(self.operators[name], operands, shape, element)
 
     def unary(self, name: str, x: Tensor) -> Tensor:
         return self.emit(self.operators[name], [x], x.shape)
@@ -163,6 +166,10 @@ class Graph(ABC):
         indices = np.asarray(indices) % x.shape[1]
         return self.gathered(x, indices, (x.shape[0], *indices.shape))
 
+    def lookup(self, x: Value, edges: Array, table: Array) -> Value:
+        passed = self.cast(self.binary("at_least", x, edges, "bool"), "float32")
+        return self.rows_of(self.const(table), self.cast(self.sum(passed), "int32"))
+
     def sum(self, x: Value) -> Value:
         return self.matmul(x, np.ones((x.shape[-1], 1)))
 
@@ -189,3 +196,10 @@ class Graph(ABC):
 
     @abstractmethod
     def gathered(self, x: Tensor, indices: Array, shape: Shape) -> Tensor: ...
+
+    @abstractmethod
+    def cast(self, x: Tensor, element: Element) -> Tensor: ...
+
+    @abstractmethod
+    def rows_of(self, table: Array, indices: Tensor) -> Tensor:
+        """The rows [n, width] of a constant table at indices [n, 1]."""

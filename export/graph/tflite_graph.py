@@ -9,7 +9,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from cauchynet.export.graph.recorder import Graph, Operation, Shape, Tensor
+from cauchynet.export.graph.recorder import Element, Graph, Operation, Shape, Tensor
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.ops import Value
 
@@ -29,11 +29,14 @@ _OPTIONS_OF = {
 
 class TfliteGraph(Graph):
     operators: ClassVar[dict[str, str]] = {
-        name: name.upper() for name in ("add", "sub", "mul", "div", "abs", "sqrt", "log", "exp", "minimum", "maximum")
+        **{name: name.upper() for name in ("add", "sub", "mul", "div", "abs", "sqrt", "log", "exp")},
+        "minimum": "MINIMUM",
+        "maximum": "MAXIMUM",
+        "at_least": "GREATER_EQUAL",
     }
 
     def nan_or_zero(self, x: Tensor) -> Tensor:
-        is_nan = self.emit("NOT_EQUAL", [x, x], x.shape, boolean=True)
+        is_nan = self.emit("NOT_EQUAL", [x, x], x.shape, "bool")
         return self.emit("SELECT_V2", [is_nan, x, self.const([0])], x.shape)
 
     def max(self, x: Value) -> Value:
@@ -56,6 +59,13 @@ class TfliteGraph(Graph):
 
     def gathered(self, x: Tensor, indices: Array, shape: Shape) -> Tensor:
         return self.emit("GATHER", [x, _integers(indices)], shape, axis=1)
+
+    def cast(self, x: Tensor, element: Element) -> Tensor:
+        return self.emit("CAST", [x], x.shape, element)
+
+    def rows_of(self, table: Array, indices: Tensor) -> Tensor:
+        rows = self.emit("GATHER", [table, indices], (*indices.shape, table.shape[1]), axis=0)
+        return self.reshaped(rows, (indices.shape[0], table.shape[1]))
 
     def serialize(self, name: str, outputs: Mapping[str, Tensor], metadata: Mapping[str, str]) -> bytes:
         writer = _Writer({self.input.index: "x"} | {tensor.index: label for label, tensor in outputs.items()})
@@ -115,7 +125,7 @@ class _Writer:
             fields: dict[str, Any]
             if isinstance(value, Tensor):
                 fields = {"name": self.names.get(value.index, ""), "shapeSignature": [-1, *value.shape[1:]]}
-                fields["type"] = schema.TensorType.BOOL if value.boolean else schema.TensorType.FLOAT32
+                fields["type"] = getattr(schema.TensorType, value.element.upper())
             else:
                 kind = schema.TensorType.INT32 if value.dtype.kind == "i" else schema.TensorType.FLOAT32
                 fields = {"name": "", "type": kind, "buffer": self.buffer(value.tobytes())}

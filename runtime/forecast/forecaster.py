@@ -6,36 +6,27 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Array
 from ..columns import Column
 from ..errors import CauchyNetError
-from ..io.record import Record
+from ..io.atomic import PathLike
+from ..io.files import write_record
+from ..io.record import Record, from_json, plain_json
 from ..model import Model
 from ..ops import NumpyOps, Ops, Value
 from .history import Conditioning, before_gap, from_first_reading
 from .lags import Inputs, Lags, LagTables
+from .prediction import LEVELS, Prediction
 from .stream import Stream
 
-if TYPE_CHECKING:
-    from ..io.atomic import PathLike
-
 MAX_HORIZON = 100_000
-LEVELS = (80, 95)
 FLOOR_RELEASE = 1e30  # a negative reading times this is the floor, which is then out of the way
 _BLOCK = 1 << 17  # numbers in a block of windows, so that the temporaries stay in the cache
 _OPS = NumpyOps()
-
-
-class Prediction(NamedTuple):
-    forecast: Value
-    lower_80: Value
-    upper_80: Value
-    lower_95: Value
-    upper_95: Value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +42,6 @@ class Forecaster:
     """
 
     kind: ClassVar[str] = "forecaster"
-    output_labels: ClassVar[tuple[str, ...]] = Prediction._fields
 
     column: Column
     horizon: int
@@ -233,8 +223,6 @@ class Forecaster:
 
     def save(self, path: PathLike) -> None:
         """Write a `.pt` checkpoint (needs torch) or a `.npz` for the runtime, atomically. It holds no reading."""
-        from ..io.files import write_record
-
         write_record(self.to_record(), path)
 
     def to_record(self) -> Record:
@@ -243,23 +231,24 @@ class Forecaster:
             "horizon": self.horizon,
             "step": self.step,
             "lags": dataclasses.asdict(self.lags),
-            "roots": self.conditioning.roots,
-            "nonnegative": self.conditioning.nonnegative,
-            "breaks": self.conditioning.breaks,
+            "conditioning": {
+                key: value for key, value in dataclasses.asdict(self.conditioning).items() if key != "seasons"
+            },
+            "levels": LEVELS,
         }
         arrays = {"knots": self.knots, "weights": self.weights, "margins": self.margins}
-        return Record(self.kind, meta, arrays).nested("network", self.network.to_record())
+        return Record(self.kind, plain_json(meta), arrays).nested("network", self.network.to_record())
 
     @classmethod
     def from_record(cls, record: Record, backend: str = "auto", threads: int | None = None) -> Forecaster:
-        meta, arrays, lags = record.meta, record.arrays, Lags.from_json(record.meta["lags"])
+        meta, arrays, lags = record.meta, record.arrays, from_json(Lags, record.meta["lags"])
+        if tuple(meta["levels"]) != LEVELS:
+            raise CauchyNetError(f"the forecaster has intervals of {meta['levels']}%; a newer cauchynet may read it")
         return cls(
             column=Column(**meta["column"]),
             horizon=int(meta["horizon"]),
             lags=lags,
-            conditioning=Conditioning(
-                lags.seasons, int(meta["roots"]), bool(meta["nonnegative"]), bool(meta["breaks"])
-            ),
+            conditioning=from_json(Conditioning, {**meta["conditioning"], "seasons": list(lags.seasons)}),
             knots=arrays["knots"],
             weights=arrays["weights"],
             margins=arrays["margins"],

@@ -9,11 +9,10 @@ import numpy as np
 from ..arrays import Array
 from ..errors import CauchyNetError
 from ..ops import NumpyOps, Ops, Value
-from .breaks import break_period, mended
+from .breaks import BreakRule
 from .lags import TINY
 
 MAX_ROOTS = 3
-CARRY = 0.9  # the share of the latest departure from last season that a stand-in keeps
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,19 @@ class Conditioning:
     seasons: tuple[int, ...]
     roots: int = 0
     nonnegative: bool = False
-    breaks: bool = False
+    breaks: BreakRule | None = None
+    carry: float = 0.9  # the share of the latest departure from last season that a stand-in keeps
+    tiny: float = TINY
 
     def __post_init__(self) -> None:
         if self.roots not in range(MAX_ROOTS + 1):
             raise CauchyNetError(f"a forecaster takes 0 to {MAX_ROOTS} square roots, not {self.roots}")
+        if not (0 <= self.carry <= 1 and 0 < self.tiny < np.inf):
+            raise CauchyNetError("the forecaster's treatment of its readings is inconsistent")
 
     def root(self, ops: Ops, x: Value) -> Value:
         for _ in range(self.roots):
-            x = x / ops.sqrt(ops.abs(x) + TINY)
+            x = x / ops.sqrt(ops.abs(x) + self.tiny)
         return x
 
     def unroot(self, ops: Ops, x: Value) -> Value:
@@ -46,10 +49,10 @@ class Conditioning:
 
     def mend(self, ops: Ops, windows: Value) -> Value:
         period = self.break_period(windows.shape[-1])
-        return mended(ops, windows, period) if period else windows
+        return self.breaks.mended(ops, windows, period) if self.breaks and period else windows
 
     def break_period(self, length: int) -> int:
-        return break_period(self.seasons, length) if self.breaks else 0
+        return self.breaks.period(self.seasons, length) if self.breaks else 0
 
     def period(self, count: int) -> int:
         """The longest season of at most `count` readings, or 1."""
@@ -60,7 +63,7 @@ class Conditioning:
         period, newest = self.period(len(past) - 1), float(past[-1])
         if period == 1:
             return newest
-        value = float(past[-period]) + CARRY * (newest - float(past[-period - 1]))
+        value = float(past[-period]) + self.carry * (newest - float(past[-period - 1]))
         return max(value, min(newest, 0.0)) if self.nonnegative else value
 
     def trimmed(self, readings: Array, width: int) -> Array:

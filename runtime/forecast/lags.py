@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from ..ops import Ops, Value
 MAX_WINDOW = 1 << 18
 MAX_CYCLES = 16
 TINY = 1e-30  # keeps 0 / 0 away from a constant window
-SPREAD_SHARE = 0.02  # of the window's spread is added to the scale, so that a perfect stretch does not make it zero
-GATE_WIDTH = 2.0  # in scales
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,9 @@ class Lags:
     levels: tuple[int, ...]
     trends: tuple[Trend, ...]
     contrasts: tuple[tuple[int, ...], ...]
+    spread_share: float = 0.02  # of the window's spread is added to the scale, which a perfect stretch would make zero
+    gate_width: float = 2.0  # in scales
+    tiny: float = TINY
 
     def __post_init__(self) -> None:
         spans = [self.recent + p.season * p.cycles for p in self.profiles] + [
@@ -94,6 +95,7 @@ class Lags:
             all(type(count) is int and count >= 1 for count in (self.window, *counts, *spans))
             and all((self.profiles, self.levels, self.trends, self.contrasts))
             and max(*spans, *self.levels) <= self.window <= MAX_WINDOW
+            and all(0 < number < np.inf for number in (self.spread_share, self.gate_width, self.tiny))
             and all(width <= self.recent for width in widths)
             and all(1 + 2 * profile.trimmed <= profile.cycles <= MAX_CYCLES for profile in self.profiles)
             and all(len(pair) in (1, 2) and set(pair) <= set(range(self.n_terms)) for pair in self.contrasts)
@@ -143,18 +145,6 @@ class Lags:
         used = np.flatnonzero(weights.any(axis=1))
         return self.window - 1 - used, weights[used]
 
-    @classmethod
-    def from_json(cls, meta: dict[str, Any]) -> Lags:
-        return cls(
-            window=meta["window"],
-            recent=meta["recent"],
-            reach=meta["reach"],
-            profiles=tuple(Profile(**{**one, "widths": tuple(one["widths"])}) for one in meta["profiles"]),
-            levels=tuple(meta["levels"]),
-            trends=tuple(Trend(**one) for one in meta["trends"]),
-            contrasts=tuple(map(tuple, meta["contrasts"])),
-        )
-
 
 class LagTables:
     """The indices and constants that give the inputs for some steps ahead. Windows hold the oldest reading first."""
@@ -176,7 +166,7 @@ class LagTables:
         self.step_gate = np.maximum(1 - lags.step_gain * (1 - steps[:, None] ** -0.5), -1)
         self.contrasts = np.zeros((lags.n_terms, len(lags.contrasts)))
         for column, pair in enumerate(lags.contrasts):
-            self.contrasts[list(pair), column] = [1 / GATE_WIDTH, -1 / GATE_WIDTH][: len(pair)]
+            self.contrasts[list(pair), column] = [1 / lags.gate_width, -1 / lags.gate_width][: len(pair)]
 
     def trace(self, ops: Ops, window: Value) -> Inputs:
         lags, count = self.lags, len(self.steps)
@@ -199,7 +189,7 @@ class LagTables:
 
         spread = _mean_size(ops, y)
         # The harmonic mean, since the forecast leans on whichever profile misses least.
-        scale = float(len(sizes)) / ops.sum(1.0 / (ops.concat(sizes) + (spread * SPREAD_SHARE + TINY)))
+        scale = float(len(sizes)) / ops.sum(1.0 / (ops.concat(sizes) + (spread * lags.spread_share + lags.tiny)))
         later = np.arange(1, lags.recent)
         changes = (ops.take(misses, later) - ops.take(misses, later - 1), recent - ops.take(y, self.before_recent))
         roughness = [_mean_size(ops, change) for change in changes]

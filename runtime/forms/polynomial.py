@@ -10,11 +10,11 @@ from typing import ClassVar
 import numpy as np
 
 from ..arrays import Array
+from ..core import Core, CoreCost, PackedCore
 from ..errors import CauchyNetError
 from ..io.record import Record
 from ..ops import Ops, Value
 from .recurrences import clenshaw_rounding, horner_rounding, magnitudes, monomials, on_new_range
-from .weights import freeze_weights
 
 MAX_DEGREE = 2000
 _MAX_HORNER_DEGREE = 40  # up to here, float64 holds the Chebyshev polynomials' own coefficients exactly
@@ -22,7 +22,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True, eq=False)
-class PolynomialCore:
+class PolynomialCore(Core):
     """t = bias + Re sum_k c_k prod_i p_ki(z_i), where p_ki(z) = sum_n series[k, i, n] T_n(z).
 
     This is the rational core with a series in place of each 1 / (1 + w z). `series` [h, m, degree + 1] and `c` [h, k]
@@ -39,7 +39,7 @@ class PolynomialCore:
 
     def __post_init__(self) -> None:
         number = np.complex128 if np.iscomplexobj(self.series) or np.iscomplexobj(self.c) else np.float64
-        freeze_weights(self, series=number, c=number, bias=np.float64)
+        self._freeze(series=number, c=number, bias=np.float64)
         series, c, bias = self.series, self.c, self.bias
         if series.ndim != 3 or not series.size or bias.ndim != 1 or c.shape != (len(series), len(bias)):
             raise CauchyNetError(f"the weights' shapes disagree: series {series.shape}, c {c.shape}, bias {bias.shape}")
@@ -79,12 +79,29 @@ class PolynomialCore:
 
     @property
     def degree(self) -> int:
-        """The highest degree in any one input."""
         return int(self.degrees.max())
 
     @property
     def n_params(self) -> int:
         return (int((self.degrees + 1).sum()) + (0 if self.direct else self.c.size)) * (1 + self.is_complex)
+
+    @property
+    def size(self) -> str:
+        return f"degree {self.degree}"
+
+    @property
+    def cost(self) -> CoreCost:
+        parts, h, m = 1 + self.is_complex, len(self.series), self.n_inputs
+        products, readout = h * (m - 1) * parts**2, 0 if self.direct else self.c.size * parts
+        if not self.squares:
+            return CoreCost(self.size, parts * int(self.degrees.sum()) + products + readout, 0)
+        units = 2 * (parts * int(np.maximum(self.degrees - 1, 0).sum()) + products)
+        depth = max(self.degree - 1, 0) + m - 1
+        return CoreCost(f"{self.size}: {units:,} units, depth {depth}", units * 3 // 2 + parts * h * m + readout, 0)
+
+    @property
+    def chebyshev_series(self) -> Array:
+        return self.series[..., : self.degree + 1].reshape(-1, self.degree + 1)
 
     @property
     def row_cost(self) -> int:
@@ -154,6 +171,22 @@ class PolynomialCore:
     def _squares(a: Value, b: Value) -> Value:
         plus, minus = b + a, b - a
         return plus * plus - minus * minus
+
+    def jacobian(self, z: Array) -> Array:
+        chebyshev, series = np.polynomial.chebyshev, self.series.T
+        values, slopes = (
+            np.array([chebyshev.chebval(z[:, i], each[:, i]) for i in range(self.n_inputs)])  # [m, h, n]
+            for each in (series, chebyshev.chebder(series))
+        )
+        by_input = [slopes[i] * np.delete(values, i, axis=0).prod(axis=0) for i in range(self.n_inputs)]
+        return np.asarray((self.c.T @ np.array(by_input)).real.T)
+
+    def packed(self, lanes: int) -> PackedCore:
+        from ..kernels import polynomial as kernels
+
+        is_single = self.direct and self.n_outputs == 1
+        pack = kernels.pack(self.coefficients, self.degrees, self.c, self.bias, is_single, self.horner)
+        return PackedCore(kernels, pack, pack)
 
     def rounding_bound(self, epsilon: float) -> Array:
         series = self.series[..., : self.degree + 1]

@@ -9,10 +9,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..core import Core, CoreCost, PackedCore
 from ..errors import CauchyNetError
 from ..io.record import Record
-from ..ops import NumpyOps, Ops, Value
-from .weights import freeze_weights
+from ..ops import Ops, Value
 
 # A unit's product is centred on 1, so its square stays a normal float32 while it spans this many decades.
 FLOAT32_DECADES = 36
@@ -48,7 +48,7 @@ class Fractions(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class RationalCore:
+class RationalCore(Core):
     """t = bias + Re sum_k c_k / prod_i (1 + w_ki z_i), with w [h, m] and c [h, k] complex and bias [k] real."""
 
     kind: ClassVar[str] = "rational"
@@ -58,7 +58,7 @@ class RationalCore:
     bias: Array
 
     def __post_init__(self) -> None:
-        freeze_weights(self, w=np.complex128, c=np.complex128, bias=np.float64)
+        self._freeze(w=np.complex128, c=np.complex128, bias=np.float64)
         if self.w.ndim != 2 or self.bias.ndim != 1 or self.c.shape != (len(self.w), len(self.bias)):
             raise CauchyNetError(
                 f"the weights' shapes disagree: w {self.w.shape}, c {self.c.shape}, bias {self.bias.shape}"
@@ -81,8 +81,39 @@ class RationalCore:
         return 2 * (self.w.size + self.c.size)
 
     @property
+    def degree(self) -> int:
+        """That of the denominator."""
+        return 2 * self.hidden
+
+    @property
+    def size(self) -> str:
+        return f"{self.hidden} hidden units"
+
+    @property
+    def cost(self) -> CoreCost:
+        h, m, k = self.hidden, self.n_inputs, self.n_outputs
+        return CoreCost(f"{h} unit{'s' * (h != 1)}", h * (2 + k if m == 1 else 3 * m + 2 * k), h * k)
+
+    @property
     def row_cost(self) -> int:
         return 3 * (self.w.size + self.c.size) + 1
+
+    @property
+    def poles(self) -> Array:
+        return -self.to_paper()[0]
+
+    @property
+    def singular(self) -> Array:
+        return np.asarray(~self.magnitudes[0].all(axis=0))
+
+    def probes(self, count: int, rng: np.random.Generator) -> Array:
+        """The neighbourhood of each pole."""
+        if not self.hidden:
+            return super().probes(count, rng)
+        poles = self.poles[rng.integers(self.hidden, size=count)]
+        near = np.clip(poles.real, -1, 1)
+        reach = np.minimum(np.abs(poles - near), 1)
+        return np.asarray(np.clip(near + reach * rng.uniform(-1, 1, near.shape), -1, 1))
 
     @cached_property
     def magnitudes(self) -> tuple[Array, Array]:
@@ -165,9 +196,21 @@ class RationalCore:
             return ops.matmul(above / size, np.ones_like(f.slope), self.bias)
         return ops.matmul(real / size, f.c_real, self.bias) + ops.matmul(imag / size, f.c_imag)
 
-    def evaluate(self, z: Array) -> Array:
-        """z [n, m] to t [n, k], in float64."""
-        return np.asarray(self.trace(NumpyOps(), np.asarray(z, np.float64)))
+    def jacobian(self, z: Array) -> Array:
+        factors = 1 + self.w * z[:, None, :]
+        by_input = -self.w / factors / factors.prod(axis=2, keepdims=True)
+        return np.asarray((self.c.T @ by_input).real)
+
+    def packed(self, lanes: int) -> PackedCore:
+        from ..kernels import rational as kernels
+
+        f = self.factors
+        factors, c = np.dstack([f.slope, f.shift, f.height]), np.dstack([f.c_real, f.c_imag])
+        if self.n_inputs == self.n_outputs == 1:
+            tile = kernels.pack_fractions(np.column_stack(self.fractions(kernels.epsilon(lanes))), self.bias)
+        else:
+            tile = kernels.pack_tile(factors, c, f.plain, self.bias)
+        return PackedCore(kernels, kernels.pack_row(factors, c, self.bias, lanes), tile)
 
     def rounding_bound(self, epsilon: float) -> Array:
         least = self.magnitudes[0]

@@ -7,61 +7,19 @@ import json
 import math
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from ..arrays import Array
-from ..errors import CauchyNetError, MissingExtraError
-from ..model import CORE_CLASSES, Model
+from ..errors import CauchyNetError
 from .atomic import PathLike, atomic_path, check_output
-from .record import Record
-
-if TYPE_CHECKING:
-    from ..forecast.forecaster import Forecaster
+from .record import Record, StateDict, plain_json
 
 FORMAT = "cauchynet"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_SUFFIXES = (".pt", ".pth", ".npz")
 MAX_BYTES = 64 << 20  # of a file's unpacked content: 8 million parameters
-
-
-def load(path: PathLike, backend: str = "auto", threads: int | None = None) -> Any:
-    """Open a model or a forecaster and get it ready, so that no call has to compile.
-
-    `backend` is "numba", "numpy", or "auto" for Numba where it is installed. `threads` caps the threads
-    of a large batch; the default is every core.
-    """
-    return read(path, backend, threads).prepare()
-
-
-def read(path: PathLike, backend: str = "numpy", threads: int | None = None) -> Model | Forecaster:
-    """Open a model or a forecaster, compiling nothing."""
-    try:
-        record = _read_record(Path(path))
-        if record.kind in CORE_CLASSES:
-            return Model.from_record(record, backend, threads)
-        if record.kind == "forecaster":
-            from ..forecast.forecaster import Forecaster
-
-            return Forecaster.from_record(record, backend, threads)
-        raise CauchyNetError(f"the model kind {record.kind!r} is unknown; a newer cauchynet may read it")
-    except CauchyNetError as error:
-        raise CauchyNetError(f"{path}: {error}") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError, MissingExtraError):
-        raise
-    except Exception as error:  # zip, NumPy, torch and JSON each fail in their own ways on a damaged file
-        cause = str(error).partition("\n")[0]
-        raise CauchyNetError(f"{path}: the model file is damaged ({type(error).__name__}: {cause})") from None
-
-
-def read_model(path: PathLike, backend: str = "numpy", threads: int | None = None) -> Model:
-    """`read`, for a job that a forecaster cannot do."""
-    model = read(path, backend, threads)
-    if not isinstance(model, Model):
-        raise CauchyNetError(f"{path} is a forecaster, and this needs a model from fit or approx")
-    return model
 
 
 def check_model_path(path: PathLike) -> None:
@@ -89,24 +47,14 @@ def write_record(record: Record, path: PathLike) -> None:
         temporary.write_bytes(content.getbuffer())
 
 
-def plain_json(value: Any) -> Any:
-    """NumPy values as Python's, and null for the numbers that JSON lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _read_record(path: Path) -> Record:
+def read_content(path: Path) -> tuple[int, Record] | StateDict:
+    """A file's format version and its record, as it was written; or a bare network."""
     names = _checked_members(path)
     if any(name.endswith("/data.pkl") for name in names):
         from .checkpoint import read_checkpoint
 
         content = read_checkpoint(path, MAX_BYTES)
-        return content if isinstance(content, Record) else _parse(*content)
+        return content if isinstance(content, StateDict) else _parse(*content)
     if "meta.npy" not in names:
         raise CauchyNetError("this archive is not a cauchynet model")
     with zipfile.ZipFile(path) as archive:
@@ -144,7 +92,7 @@ def _checked_members(path: Path) -> list[str]:
             return archive.namelist()
 
 
-def _parse(meta_text: str, arrays: dict[str, Array]) -> Record:
+def _parse(meta_text: str, arrays: dict[str, Array]) -> tuple[int, Record]:
     meta = json.loads(meta_text)
     if not isinstance(meta, dict) or meta.pop("format", None) != FORMAT:
         raise CauchyNetError("this archive is not a cauchynet model")
@@ -157,4 +105,4 @@ def _parse(meta_text: str, arrays: dict[str, Array]) -> Record:
             raise CauchyNetError(f"the array {name} holds {array.dtype.name}, not real numbers")
         if array.dtype.kind == "f":
             arrays[name] = array.astype(np.float64)
-    return Record(meta.pop("kind"), meta, arrays)
+    return version, Record(meta.pop("kind"), meta, arrays)

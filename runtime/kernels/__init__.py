@@ -1,1 +1,1 @@
-"""The Numba back end. A core's module here has `pack_row`, `pack_tile`, `row` and `tile`: see `stages`."""
+"""The Numba back end: stages that every model shares, around a module of kernels for each form."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numba
 import numpy as np
@@ -11,18 +11,16 @@ from numba import types
 from numba.extending import overload
 
 from ..rows import FLOAT32, FLOAT64
+from ..staged import StagedFunction
 from .lanes import scratch, start_of
-from .stages import core_module, make_plan, one_row
-
-if TYPE_CHECKING:
-    from ..model import Model
+from .stages import make_plan, one_row
 
 
-def compiled(model: Model) -> Callable[..., Any]:
-    core, m, k = core_module(model.kind), model.n_inputs, model.n_outputs
-    plans = {types.float64: make_plan(model, FLOAT64)}
+def compiled(model: StagedFunction) -> Callable[..., Any]:
+    m, k, (core, wide) = model.n_inputs, model.n_outputs, make_plan(model, FLOAT64)
+    plans = {types.float64: wide}
     if model.fits_float32:
-        plans[types.float32] = make_plan(model, FLOAT32)
+        plans[types.float32] = make_plan(model, FLOAT32)[1]
     wrong_row = f"the model takes a row of {m} inputs"
     wrong_out = f"the model needs `out` with room for {k} outputs"
 

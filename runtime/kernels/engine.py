@@ -7,18 +7,17 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba import types
 
 from ..arrays import Array
+from ..staged import StagedFunction
 from .lanes import KERNEL_OPTIONS, at_address, scratch, start_of
-from .stages import WATCH_RANGE, core_module, make_plan, many_rows, one_row
-
-if TYPE_CHECKING:
-    from ..model import Model
+from .stages import WATCH_RANGE, make_plan, many_rows, one_row
 
 
 class Kernels(NamedTuple):
@@ -35,11 +34,11 @@ class Kernels(NamedTuple):
 
 
 class NumbaEngine:
-    def __init__(self, model: Model, dtype: np.dtype[Any]) -> None:
+    def __init__(self, model: StagedFunction, dtype: np.dtype[Any]) -> None:
         self.dtype = dtype
-        self.plan = make_plan(model, dtype)
+        core, self.plan = make_plan(model, dtype)
         self.address: int = self.plan.ctypes.data
-        self.kernels = _kernels(model.kind, dtype.name)
+        self.kernels = _kernels(core, dtype.name)
 
     def run(self, x: Array, y: Array) -> bool:
         return self.kernels.table(self.address, x, y[:, 0], y.strides[1])
@@ -49,8 +48,8 @@ class NumbaEngine:
 
 
 @cache
-def _kernels(kind: str, precision: str) -> Kernels:
-    core, real, size = core_module(kind), getattr(types, precision), np.dtype(precision).itemsize
+def _kernels(core: ModuleType, precision: str) -> Kernels:
+    real, size = getattr(types, precision), np.dtype(precision).itemsize
 
     def row(address: int, x: Array) -> float:
         plan = at_address(address, start_of(x))
@@ -68,7 +67,7 @@ def _kernels(kind: str, precision: str) -> Kernels:
         plan = at_address(address, start_of(x))
         return many_rows(core, plan, len(x), start_of(x), x.strides[0], x.strides[1], start_of(y), y.strides[0], y_step)
 
-    name = f"{kind}_{precision}"
+    name = f"{core.__name__.rpartition('.')[2]}_{precision}"
     return Kernels(
         _compile(row, name, (real[:],)),
         _compile(packed, name, (numba.typeof(b""),)),

@@ -8,24 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..forms.polynomial import PolynomialCore
 from .lanes import Pointer, advance, inner, load, splat, store, width
 
 SINGLE, UNITS, HORNER, COMPLEX, ZERO, HEADER = range(6)
 
 
-def pack_row(core: PolynomialCore, lanes: int) -> Array:
+def pack(coefficients: Array, degrees: Array, c: Array, bias: Array, is_single: bool, horner: bool) -> Array:
     """The header, the biases, then for each unit its series and its c, with each real part before its imaginary."""
-    header = [core.direct and core.n_outputs == 1, len(core.series), core.horner, core.is_complex, 0]
-    numbers = [np.array(header), core.bias]
-    for unit, degrees in enumerate(core.degrees):
-        for i, degree in enumerate(degrees):
-            numbers += [_halves(part[: degree + 1]) for part in core.coefficients[:, unit, i]]
-        numbers.append(core.c[unit].view(np.float64))
+    numbers = [np.array([is_single, len(degrees), horner, len(coefficients) > 1, 0]), bias]
+    for unit, own_degrees in enumerate(degrees):
+        for i, degree in enumerate(own_degrees):
+            numbers += [_halves(part[: degree + 1]) for part in coefficients[:, unit, i]]
+        numbers.append(c[unit].view(np.float64))
     return np.concatenate(numbers)
-
-
-pack_tile = pack_row
 
 
 def _halves(a: Array) -> Array:

@@ -5,36 +5,38 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array
-from ..forms.rational import RationalCore
 from .lanes import LANE_BYTES, Pointer, advance, inner, load, load_quarter, splat, store, total, width
 
 
-def pack_row(core: RationalCore, lanes: int) -> Array:
-    """[groups], then for each group of units: (slope, shift, height) per input, (c_real, c_imag) per output."""
-    units = _unit_table(core, lanes)
+def epsilon(lanes: int) -> float:
+    return float(np.finfo(f"f{LANE_BYTES // lanes}").eps)
+
+
+def pack_row(factors: Array, c: Array, bias: Array, lanes: int) -> Array:
+    """[groups], then for each group of units: (slope, shift, height) per input, (c_real, c_imag) per output.
+
+    `factors` is [h, m, 3] and `c` is [h, k, 2].
+    """
+    idle = np.r_[np.tile([0, 0, 1], factors.shape[1]), np.zeros(c[0].size)]
+    units = np.vstack([_unit_table(factors, c), np.tile(idle, (-len(c) % lanes, 1))])
     groups = units.reshape(-1, lanes, units.shape[1]).transpose(0, 2, 1)
     header = np.r_[len(groups), np.zeros(lanes - 1)]  # a whole vector, to keep the rest aligned
-    return np.concatenate([header, groups.ravel(), core.bias])
+    return np.concatenate([header, groups.ravel(), bias])
 
 
-def pack_tile(core: RationalCore, lanes: int) -> Array:
+def pack_tile(factors: Array, c: Array, plain: Array, bias: Array) -> Array:
     """[units], the biases, then for each unit the same numbers as in `pack_row` and whether it is plain."""
-    if core.n_inputs == core.n_outputs == 1:  # or its `Fractions`, padded to pairs
-        units = np.column_stack(core.fractions(float(np.finfo(f"f{LANE_BYTES // lanes}").eps)))
-        units = np.vstack([units, np.tile([0, 1, 0, 0], (len(units) % 2, 1))])
-    else:
-        units = np.c_[_unit_table(core, 1), core.factors.plain]
-    return np.concatenate([[len(units)], core.bias, units.ravel()])
+    return np.concatenate([[len(c)], bias, np.c_[_unit_table(factors, c), plain].ravel()])
 
 
-def _unit_table(core: RationalCore, multiple: int) -> Array:
-    """One row per unit, padded to a multiple with units that add nothing."""
-    f, h = core.factors, len(core.factors.plain)
-    table = np.c_[
-        np.dstack([f.slope, f.shift, f.height]).reshape(h, -1), np.dstack([f.c_real, f.c_imag]).reshape(h, -1)
-    ]
-    idle = np.r_[np.tile([0, 0, 1], core.n_inputs), np.zeros(2 * core.n_outputs)]
-    return np.vstack([table, np.tile(idle, (-h % multiple, 1))])
+def pack_fractions(fractions: Array, bias: Array) -> Array:
+    """The tile's numbers for one input and one output: [units], the bias, and the fractions [h, 4] padded to pairs."""
+    units = np.vstack([fractions, np.tile([0, 1, 0, 0], (len(fractions) % 2, 1))])
+    return np.concatenate([[len(units)], bias, units.ravel()])
+
+
+def _unit_table(factors: Array, c: Array) -> Array:
+    return np.hstack([factors.reshape(len(c), -1), c.reshape(len(c), -1)])
 
 
 @inner

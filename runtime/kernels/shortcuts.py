@@ -7,16 +7,14 @@ Each function here sends one common kind of input straight to a kernel. Anything
 from __future__ import annotations
 
 import struct
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy import empty, may_share_memory, ndarray
 
 from ..arrays import Array
+from ..predictor import Predict, Predictor
 from .engine import NumbaEngine
-
-if TYPE_CHECKING:
-    from ..predictor import Predict, Predictor
 
 _NUMBERS = frozenset({float, int, np.float64})
 _SEQUENCES = frozenset({list, tuple})
@@ -95,7 +93,7 @@ def with_shortcuts(predictor: Predictor) -> Predict:
         return y
 
     predict = one_output if k == 1 else several_outputs
-    predict.__doc__ = type(model).predict.__doc__
+    predict.__doc__ = general.__doc__
     return predict
 
 

@@ -4,7 +4,7 @@ A plan is one array, since each argument costs time in a call:
 
     the header, each input's `InputStage`, each output's `OutputStage`, the core's row pack, its tile pack
 
-A core's module packs its weights with `pack_row(core, lanes)` and `pack_tile(core, lanes)`, and computes with
+`Core.packed` gives those two packs, and the form's module of kernels, which computes with
 
     row(pack, m, k, z, t)     z[i] in, t[j] out; t has room for a vector per output
     tile(pack, m, k, z, t)    a row in each lane: a vector per input in, a vector per output out
@@ -13,12 +13,13 @@ A core's module packs its weights with `pack_row(core, lanes)` and `pack_tile(co
 from __future__ import annotations
 
 import math
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
+from ..staged import StagedFunction
 from .lanes import (
     LANE_BYTES,
     Pointer,
@@ -34,30 +35,27 @@ from .lanes import (
     width,
 )
 
-if TYPE_CHECKING:
-    from ..model import Model
-
 Stride = Any  # in bytes; pass a constant as np.intp, or Numba compiles a copy for its value
 INPUTS, OUTPUTS, ROW_PACK, TILE_PACK, WATCH_RANGE, HEADER = range(6)
-PER_INPUT, PER_OUTPUT = 8, 5
+# The fields of `InputStage`. `OutputStage` has the first four, and then its own.
+LOW, HIGH, OFFSET, GAIN, SHIFT, FLOOR, CEILING, LOG_GAIN, PER_INPUT = range(9)
+EXP_GAIN, PER_OUTPUT = 4, 5
 FEW_ROWS = 4  # up to here, a row at a time beats a mostly empty tile
 
 
-def core_module(kind: str) -> Any:
-    return import_module(f".{kind}", __package__)
-
-
-def make_plan(model: Model, dtype: np.dtype[Any]) -> Array:
-    lanes, kernels = LANE_BYTES // dtype.itemsize, core_module(model.kind)
+def make_plan(model: StagedFunction, dtype: np.dtype[Any]) -> tuple[ModuleType, Array]:
+    """The module of the core's kernels, and the plan that they run."""
+    lanes = LANE_BYTES // dtype.itemsize
+    core = model.core.packed(lanes)
     stages = np.concatenate([np.zeros(HEADER), *(np.ravel(stage, "F") for stage in model.stages(dtype))])
-    parts = [stages, kernels.pack_row(model.core, lanes), kernels.pack_tile(model.core, lanes)]
+    parts = [stages, core.row, core.tile]
     parts = [np.r_[part, np.zeros(-len(part) % lanes)] for part in parts]
     # Offsets count vectors, so that float32 holds them exactly for the largest model.
     parts[0][:HEADER] = model.n_inputs, model.n_outputs, len(parts[0]) / lanes, sum(map(len, parts[:2])) / lanes, 1
     room = np.empty(sum(map(len, parts)) + lanes, dtype)
     plan = room[-room.ctypes.data % LANE_BYTES // dtype.itemsize :][: len(room) - lanes]
     plan[:] = np.concatenate(parts)
-    return plan
+    return core.kernels, plan
 
 
 @inner
@@ -68,7 +66,7 @@ def one_row(core: Any, plan: Pointer, x: Pointer, x_step: Stride, y: Pointer, y_
     outside = False
     for i in range(m):
         value = advance_bytes(x, i * x_step)[0]
-        outside |= any_outside(value, stage[0], stage[1])
+        outside |= any_outside(value, stage[LOW], stage[HIGH])
         z[i] = _warp(stage, _scale(stage, value))
         stage = advance(stage, PER_INPUT)
     core.row(advance(plan, int(plan[ROW_PACK]) * lanes), m, k, z, t)
@@ -91,12 +89,12 @@ def many_rows(
             outside |= one_row(core, plan, advance_bytes(x, r * x_row), x_step, advance_bytes(y, r * y_row), y_step)
         return outside
     done, before, after = 0, advance(plan, HEADER), advance(plan, HEADER + PER_INPUT)
-    if m == 1 and k == 1 and x_row * lanes == y_row * lanes == LANE_BYTES and not (before[7] or after[4]):
+    if m == 1 and k == 1 and x_row * lanes == y_row * lanes == LANE_BYTES and not (before[LOG_GAIN] or after[EXP_GAIN]):
         # A plain curve: with a small core, the general loop's bookkeeping would be most of the time.
         done = n - n % lanes
         for start in range(0, done, lanes):
             values = load(x, start)
-            outside |= any_outside(values, before[0], before[1])
+            outside |= any_outside(values, before[LOW], before[HIGH])
             store(z, 0, _scale(before, values))
             core.tile(pack, m, k, z, t)
             store(y, start, _unscale(after, load(t, 0)))
@@ -110,16 +108,16 @@ def many_rows(
                 values = load(column, 0)
             else:
                 values = load(source, 0) if x_row * lanes == LANE_BYTES else gather(source, x_row)
-            outside |= any_outside(values, stage[0], stage[1])
+            outside |= any_outside(values, stage[LOW], stage[HIGH])
             store(column, 0, _scale(stage, values))
-            if stage[7]:
+            if stage[LOG_GAIN]:
                 for lane in range(rows):
                     column[lane] = _warp(stage, column[lane])
             stage = advance(stage, PER_INPUT)
         core.tile(pack, m, k, z, t)
         for j in range(k):
             column, target = advance(t, j * lanes), advance_bytes(y, start * y_row + j * y_step)
-            if stage[4]:
+            if stage[EXP_GAIN]:
                 for lane in range(rows):
                     column[lane] = _unwarp(stage, column[lane])
             values = _unscale(stage, load(column, 0))
@@ -135,19 +133,19 @@ def many_rows(
 
 @inner
 def _scale(stage: Pointer, x: Any) -> Any:
-    return clip((x - stage[2]) * stage[3] + stage[4], stage[5], stage[6])
+    return clip((x - stage[OFFSET]) * stage[GAIN] + stage[SHIFT], stage[FLOOR], stage[CEILING])
 
 
 @inner
 def _warp(stage: Pointer, s: float) -> float:
-    return math.log(s) * stage[7] if stage[7] else s
+    return math.log(s) * stage[LOG_GAIN] if stage[LOG_GAIN] else s
 
 
 @inner
 def _unwarp(stage: Pointer, t: float) -> float:
-    return math.exp(t * stage[4]) if stage[4] else t
+    return math.exp(t * stage[EXP_GAIN]) if stage[EXP_GAIN] else t
 
 
 @inner
 def _unscale(stage: Pointer, s: Any) -> Any:
-    return clip(s * stage[3] + stage[2], stage[0], stage[1])
+    return clip(s * stage[GAIN] + stage[OFFSET], stage[LOW], stage[HIGH])

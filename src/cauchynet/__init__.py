@@ -8,22 +8,24 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cauchynet.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from cauchynet.export.exporting import export_model as export_model
     from cauchynet.runtime import CauchyNetError as CauchyNetError
     from cauchynet.runtime import Model as Model
     from cauchynet.runtime import load as load
-    from cauchynet.train.approx import approximate as approximate
-    from cauchynet.train.approx import convert as convert
-    from cauchynet.train.approx import product as product
+    from cauchynet.train.approx.conversion import convert as convert
+    from cauchynet.train.approx.formulas import approximate as approximate
+    from cauchynet.train.approx.products import product as product
     from cauchynet.train.approx.square import SquareNetwork as SquareNetwork
     from cauchynet.train.fitting import fit as fit
     from cauchynet.train.forecast.forecasting import forecast as forecast
     from cauchynet.train.impute.imputation import impute as impute
     from cauchynet.train.paper.network import CauchyNet as CauchyNet
     from cauchynet.train.regressor import CauchyRegressor as CauchyRegressor
+    from cauchynet.workflows.fleet.run import fit_fleet as fit_fleet
 
-__version__ = "0.1.0"
 
 _MODULE_OF = {
     "CauchyNet": "train.paper.network",
@@ -31,14 +33,15 @@ _MODULE_OF = {
     "CauchyRegressor": "train.regressor",
     "Model": "runtime",
     "SquareNetwork": "train.approx.square",
-    "approximate": "train.approx",
-    "convert": "train.approx",
+    "approximate": "train.approx.formulas",
+    "convert": "train.approx.conversion",
     "export_model": "export.exporting",
     "fit": "train.fitting",
+    "fit_fleet": "workflows.fleet.run",
     "forecast": "train.forecast.forecasting",
     "impute": "train.impute.imputation",
     "load": "runtime",
-    "product": "train.approx",
+    "product": "train.approx.products",
 }
 
 

@@ -15,6 +15,7 @@ from support.formulas import random_formula, true_error
 FORMS = ["rational", "chebyshev", "square"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_measured_error_never_exceeds_the_bound(seed):
     rng = np.random.default_rng(seed)

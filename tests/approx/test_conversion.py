@@ -6,7 +6,7 @@ from flint import ctx
 
 from cauchynet import CauchyNetError, runtime
 from cauchynet.runtime import Column, Model, RationalCore
-from cauchynet.train.approx import convert
+from cauchynet.train.approx.conversion import convert
 from cauchynet.train.approx.factors import Factor
 from support.models import paper_formula, random_model, random_rows
 

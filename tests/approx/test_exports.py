@@ -12,7 +12,7 @@ from cauchynet import approximate, convert, product
 from cauchynet.device_tests.emulated import measure
 from cauchynet.export.check import probe_rows
 from cauchynet.export.codegen.compiler import compiled
-from cauchynet.export.codegen.piece import core_piece
+from cauchynet.export.codegen.polynomial import LOWERING
 from cauchynet.export.codegen.sources import generate
 from cauchynet.export.exporting import export_model
 from support.models import random_model
@@ -66,7 +66,7 @@ def test_c_is_clean_accurate_and_never_divides(name, fixed_point):
 def test_an_even_or_odd_function_takes_half_the_coefficients(name, fixed_point):
     model = model_named(name)
     assert model.core.horner == name.startswith("horner")
-    (table,) = core_piece(model, "f", "fixed" if fixed_point else "float").tables
+    (table,) = (LOWERING.fixed_piece if fixed_point else LOWERING.float_piece)(model, "f").tables
     assert len(table.values) == model.degree // 2 + 1
     assert f"f_a0[{len(table.values)}] F_FLASH" in generate(model, "f", fixed_point).files["f.c"]
 
@@ -90,12 +90,14 @@ def test_graphs_meet_the_tolerance_and_never_divide(name, tmp_path):
     assert not {operator.lower() for operator in operators} & {"div", "reciprocal", "pow", "rsqrt"}
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("name", ["constant", "horner_odd", "square", "product", "network", "square_network"])
 def test_micropython(name, tmp_path):
     report = export_model(model_named(name), "micropython", tmp_path / "formula.py")
     assert any(line.startswith("Checked with") for line in report)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(("board", "fixed_point"), [("cortex-m4", False), ("cortex-m0", True), ("atmega328p", False)])
 def test_on_emulated_boards(board, fixed_point):
     model = model_named("network")

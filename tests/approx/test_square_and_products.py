@@ -5,9 +5,8 @@ import torch
 from flint import arb
 
 from cauchynet import CauchyNetError, approximate
-from cauchynet.cli.approx_summary import cost
-from cauchynet.train.approx import convert, product
-from cauchynet.train.approx.products import product_bound
+from cauchynet.train.approx.conversion import convert
+from cauchynet.train.approx.products import product, product_bound
 from cauchynet.train.approx.square import SquareNetwork
 from support.formulas import true_error
 from support.models import random_model, random_rows
@@ -25,7 +24,7 @@ def test_the_network_is_the_polynomial(text, rule):
     network, stages = SquareNetwork(model, rule), max(model.degree - 1, 0)
     assert deviation(model, rule) < 1e-13
     assert (network.units, network.depth) == (2 * stages, stages)
-    assert cost(model).size.endswith(f"{network.units} units, depth {network.depth}")
+    assert model.core.cost.size.endswith(f"{network.units} units, depth {network.depth}")
 
 
 def test_horner_loses_accuracy_at_high_degree():

@@ -9,6 +9,8 @@ from cauchynet.export.codegen.sources import generate
 from support.forecasts import trained
 from support.models import paper_formula, random_model, random_rows
 
+pytestmark = pytest.mark.system
+
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_each_board_reports_cost_and_error(cli, board):

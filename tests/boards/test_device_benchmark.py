@@ -43,6 +43,7 @@ def assert_measured(result):
     assert result["error_share"] < 1e-5
 
 
+@pytest.mark.slow
 def test_the_command_measures_every_installed_back_end(cli):
     random_model(4, 3, outputs=2).save("sensor.pt")
     ballast = np.ones(2**25)  # 256 MiB in the parent, which ru_maxrss would pass on to each worker
@@ -56,6 +57,7 @@ def test_the_command_measures_every_installed_back_end(cli):
     assert not report["device"]["emulated"]
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("architecture", "machine", "options", "measured"),
     [("arm64", "aarch64", ["--backend", "numba"], "numba"), ("armhf", "armv7l", [], "numpy")],
@@ -67,6 +69,7 @@ def test_the_script_runs_on_an_emulated_raspberry_pi(device, architecture, machi
     assert_measured(report["backends"][measured])
 
 
+@pytest.mark.slow
 def test_a_forecaster_is_measured_on_windows(cli):
     trained("counts")[0].save("f.npz")
     results = json.loads(cli("bench", "f.npz", "--json", *QUICK).out)["backends"]
@@ -75,6 +78,7 @@ def test_a_forecaster_is_measured_on_windows(cli):
     assert "absent" in results["numba"]
 
 
+@pytest.mark.system
 def test_the_script_finds_the_old_engines(device):
     for target in ("onnx", "tflite"):
         export_model(random_model(4, 1), target, device / f"model.{target}")
@@ -87,7 +91,7 @@ def test_the_script_finds_the_old_engines(device):
 def test_without_the_exporter_the_file_beside_the_model_is_measured(cli, monkeypatch):
     random_model(4, 1).save("m.npz")
     cli("export", "m.npz", "--to", "onnx")
-    monkeypatch.setattr("cauchynet.cli.commands.bench.export_model", Mock(side_effect=MissingExtraError("no onnx")))
+    monkeypatch.setattr("cauchynet.workflows.bench.export_model", Mock(side_effect=MissingExtraError("no onnx")))
     report = json.loads(cli("bench", "m.npz", "--backend", "onnxruntime", "--json", *QUICK).out)
     assert_measured(report["backends"]["onnxruntime"])
 

@@ -13,6 +13,8 @@ import pytest
 
 from support.arm_python import arm_python
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory, repository):

@@ -4,6 +4,8 @@ import pytest
 from cauchynet.device_tests.emulated import BOARDS, measure
 from cauchynet.runtime.errors import CauchyNetError
 
+pytestmark = pytest.mark.system
+
 CORTEX_M = [name for name in BOARDS if name.startswith("cortex")]
 
 # 2 x[0] + 5 instructions, 12 bytes of code and 40 of stack.

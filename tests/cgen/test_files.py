@@ -41,8 +41,8 @@ def every_form():
         ["gcc", "-std=c99", "-O2"],
         ["g++", "-x", "c++", "-std=c++11"],
         ["g++", "-x", "c++", "-std=c++20", "-O1"],
-        ["arm-none-eabi-gcc", "-std=c99", "-O2", *CORTEX_M4],
-        ["avr-gcc", "-std=c99", "-Os", "-mmcu=atmega328p"],
+        pytest.param(["arm-none-eabi-gcc", "-std=c99", "-O2", *CORTEX_M4], marks=pytest.mark.system),
+        pytest.param(["avr-gcc", "-std=c99", "-Os", "-mmcu=atmega328p"], marks=pytest.mark.system),
     ],
     ids=lambda compiler: " ".join(compiler[:4]),
 )
@@ -50,6 +50,7 @@ def test_compiles_without_a_warning(every_form, tmp_path, compiler):
     compile_strictly(every_form, tmp_path, *compiler)
 
 
+@pytest.mark.system
 def test_compiles_after_arduinos_macros(every_form, tmp_path):
     write_files(tmp_path, every_form)
     includes = "".join(f'#include "{name}"\n' for name in every_form if name.endswith(".c"))
@@ -61,6 +62,7 @@ def test_compiles_after_arduinos_macros(every_form, tmp_path):
     run("avr-g++", *options, *system, "-Wall", "-Wextra", "-Werror", "all.cpp", cwd=tmp_path)
 
 
+@pytest.mark.system
 def test_models_link_together_with_no_state_and_drop_their_self_tests(every_form, tmp_path):
     headers = "".join(f'#include "{name}"\n' for name in every_form if name.endswith(".h"))
     main = "int main() { float x[3] = {0, 0, 1}, y[2]; return one_predict(x, y) + many_predict(x, y); }"

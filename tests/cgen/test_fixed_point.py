@@ -83,8 +83,8 @@ def test_the_header_gives_the_scales_as_plain_numbers():
 
 def test_a_looser_limit_buys_a_smaller_table():
     model = random_model(6, 1)
-    tight, loose = (check(generate(model, "m", True, limit))[0] for limit in (1e-3, 0.3))
-    assert loose.piece.table_bytes < 0.7 * tight.piece.table_bytes
+    tight, loose = (check(generate(model, "m", True, limit)) for limit in (1e-3, 0.3))
+    assert loose.piece.cost.table_bytes < 0.7 * tight.piece.cost.table_bytes
     assert tight.checked.deviation < 1e-3 < loose.checked.deviation < 0.3
 
 
@@ -110,14 +110,14 @@ def test_a_relative_limit_holds_over_five_decades(inputs):
 
 def test_unix_times_fit_as_they_are():
     model = random_model(3, 2).replace(inputs=[Column("t", 1.7e9, 1.73e9), Column("x", 0, 1)])
-    assert check(generate(model, "m", fixed_point=True))[0].formats.inputs[0].scale == 1
+    assert check(generate(model, "m", fixed_point=True)).formats.inputs[0].scale == 1
 
 
 def test_a_bare_network_is_held_and_flagged():
     model = random_model(4, 2, style="elliptical")
     free = [[Column(c.name, -1, 1, hold=False) for c in side] for side in (model.inputs, model.outputs)]
     model = model.replace(inputs=free[0], core=model.core.rescaled([1, 1], [0, 0], 50, 20), outputs=free[1])
-    sources = check(generate(model, "m", fixed_point=True))[0]
+    sources = check(generate(model, "m", fixed_point=True))
     with program_of(sources) as program:
         y, flags = sources.run(program, np.array([[0.5, 0.25], [1.5, 0.25]]))
     np.testing.assert_allclose(y, model.evaluate([[0.5, 0.25], [1, 0.25]]), atol=1e-3)

@@ -62,14 +62,15 @@ MODELS = {
 }
 
 
+@pytest.mark.parametrize("fused", [0, 1], ids=["plain", "fused"])
 @pytest.mark.parametrize("case", MODELS)
-def test_matches_the_papers_formula_and_keeps_the_contract(case):
+def test_matches_the_papers_formula_and_keeps_the_contract(case, fused):
     model = MODELS[case]()
     sources = generate(model, "m")
     x = random_rows(model, 200, dtype=np.float32).astype(np.float64)
     x[:5, -1] = model.inputs[-1].low - 1, model.inputs[-1].high + 1, -np.inf, np.inf, np.nan
     x[5:7] = np.array([(c.low, c.high) for c in model.inputs]).T
-    with program_of(sources, fast=len(case) % 2) as program:
+    with program_of(sources, fast=fused) as program:
         y, flags = program(x)
         assert program.selftest_failures() == 0
     assert flags.tolist() == [1, 2, 1, 2, 4] + [0] * 195
@@ -106,7 +107,7 @@ def test_a_bare_network_holds_nothing_and_flags_overflow():
     model = random_model(4, 2, style="elliptical")
     free = [[Column(c.name, -1, 1, hold=False) for c in side] for side in (model.inputs, model.outputs)]
     model = model.replace(inputs=free[0], outputs=free[1])
-    sources = check(generate(model, "m"))[0]
+    sources = check(generate(model, "m"))
     x = np.array([[3, -2.5], [1e30, 1e30]])
     with program_of(sources) as program:
         y, flags = program(x)

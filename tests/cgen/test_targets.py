@@ -18,6 +18,8 @@ from cauchynet.runtime import CauchyNetError, Column
 from support.c_code import STRICT, run, spans
 from support.models import paper_formula, random_model, random_rows
 
+pytestmark = pytest.mark.system
+
 
 @pytest.mark.parametrize(
     ("board", "fixed_point", "hidden", "inputs", "instructions", "divides", "flash"),

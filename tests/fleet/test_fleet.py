@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cauchynet.runtime.io.files import read_model
+import cauchynet
+from cauchynet.runtime.loading import read_model
 from cauchynet.workflows.fit import FitJob
 
 X = np.linspace(0, 1, 12)
@@ -49,6 +50,7 @@ def fitted(monkeypatch):
     return gains
 
 
+@pytest.mark.slow
 def test_each_device_gets_its_own_model_in_parallel(cli):
     gains = {"007": 1, "7": 2, "a/b": 3, "A/B": 4}
     save(gains)
@@ -56,6 +58,7 @@ def test_each_device_gets_its_own_model_in_parallel(cli):
     assert_fitted(gains)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_does_the_same(cli):
     from distributed import LocalCluster
 
@@ -152,3 +155,52 @@ def test_the_summary_never_replaces_the_data(cli):
     save({"a": 1})
     Path("data.csv").rename("summary.csv")
     assert "overwrite" in cli("fit", "summary.csv", *QUICK, "-o", ".", fails=True).err
+
+
+OPTIONS = {"target": "y", "hidden": 1, "validate": False, "warp": False, "jobs": 1}
+
+
+def test_python_fits_a_dataframe_and_writes_nothing(cli, capsys):
+    gains = {"007": 1, "7": 2, "short": 3}
+    frame = pd.concat(pd.DataFrame({"serial": id, "x": X, "y": curve(gain)}) for id, gain in gains.items())[:-10]
+    fleet = cauchynet.fit_fleet(frame, by="serial", **OPTIONS)
+    assert not fleet.ok and fleet.summary["status"].tolist() == ["ok", "ok", "failed"]
+    assert "too few rows" in fleet.outcomes[-1].message
+    assert {id: model.evaluate(0.33)[0, 0] for id, model in fleet.models.items()} == pytest.approx(
+        {"007": curve(1, 0.33), "7": curve(2, 0.33)}, rel=1e-3
+    )
+    assert not list(Path().iterdir()) and capsys.readouterr() == ("", "")
+
+
+def test_python_and_the_command_share_a_folder(cli, fitted):
+    save({"a": 1, "b": 2})
+    fleet = cauchynet.fit_fleet("data.csv", "serial", output="fleet", save_as="npz", **OPTIONS)
+    pd.testing.assert_frame_equal(
+        pd.read_csv("fleet/summary.csv").iloc[:, :-1], fleet.summary.iloc[:, :-1], check_dtype=False
+    )
+    assert "2 done in an earlier run" in cli("fit", "data.csv", *QUICK).out
+    again = cauchynet.fit_fleet("data.csv", "serial", output="fleet", save_as="npz", **OPTIONS)
+    assert again.ok and fitted == [1, 2]
+    assert again.models["b"].evaluate(0.33)[0, 0] == pytest.approx(curve(2, 0.33), rel=1e-3)
+
+
+def test_ids_may_be_numbers_in_several_levels_of_the_index():
+    parts = {(lot, 1): pd.DataFrame({"x": X, "y": curve(lot)}) for lot in (1, 2)}
+    fleet = cauchynet.fit_fleet(pd.concat(parts, names=["lot", "channel"]), ["lot", "channel"], **OPTIONS)
+    assert fleet.models["2", "1"].evaluate(0.33)[0, 0] == pytest.approx(curve(2, 0.33), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"by": "lot"}, "no column 'lot'"),
+        ({"jobs": 0}, "jobs"),
+        ({"save_as": "c"}, "save_as"),
+        ({"hidden": 0}, "hidden"),
+        ({"data": [1, 2]}, "DataFrame"),
+    ],
+)
+def test_python_refuses_a_wrong_request(options, cause):
+    frame = pd.DataFrame({"serial": "a", "x": X, "y": curve(1)})
+    with pytest.raises(cauchynet.CauchyNetError, match=cause):
+        cauchynet.fit_fleet(**{"data": frame, "by": "serial", **options})

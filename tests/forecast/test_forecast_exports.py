@@ -32,6 +32,7 @@ def test_a_graph_takes_a_window_to_the_horizon(kind, exporter):
     assert np.array(outputs) == pytest.approx(np.array(model.forecast(windows)), abs=1e-5 * np.ptp(series))
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("kind", KINDS)
 def test_c_streams_through_gaps_and_flags_them(kind, tmp_path):
     model, series = trained(kind)
@@ -62,6 +63,7 @@ def test_the_selftest_notices_a_lost_test_for_nan():
         assert program.selftest_failures() > 0
 
 
+@pytest.mark.system
 def test_an_avr_with_its_16_bit_int_agrees():
     model, series = trained("plain")
     history = series[None].astype(np.float32)
@@ -71,6 +73,7 @@ def test_an_avr_with_its_16_bit_int_agrees():
     assert run.outputs.reshape(5, 10) == pytest.approx(np.array(model.forecast(history[0]))[:, :10], abs=1e-4)
 
 
+@pytest.mark.system
 def test_tflite_micro_runs_it(tmp_path):
     lines = export_model(trained("layer")[0], "tflite-micro", tmp_path / "out", name="f")
     assert any("Checked with TFLite Micro" in line for line in lines)
@@ -111,11 +114,12 @@ def test_past_the_limit_nothing_is_written(tmp_path, to):
 def test_a_columns_name_stays_a_comment():
     model = trained("plain")[0]
     named = dataclasses.replace(model, column=Column("*/ #error /* ??/\n\\", model.column.low, model.column.high))
-    files, lines = checked_files(named, "f", ExportOptions())
+    files, checked = checked_files(named, "f", ExportOptions())
     assert "#error" in files["f.h"]
-    assert any("Checked with" in line for line in lines)
+    assert any("Checked with" in line for line in checked.lines("cc"))
 
 
+@pytest.mark.system
 def test_the_firmware_example_reproduces_the_desk_forecast(tmp_path, repository):
     for name in ("firmware_examples", "device_tests", "examples"):
         shutil.copytree(repository / name, tmp_path / name, ignore=shutil.ignore_patterns("build", "__pycache__"))

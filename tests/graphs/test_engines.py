@@ -6,6 +6,8 @@ import pytest
 from cauchynet.runtime import Column, Model, RationalCore
 from support.models import paper_formula, random_core, random_model, random_rows
 
+pytestmark = pytest.mark.system
+
 
 def assert_agree(results, model, x):
     expected = paper_formula(model, x)

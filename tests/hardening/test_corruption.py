@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime import CauchyNetError
-from cauchynet.runtime.io.files import read, read_model
+from cauchynet.runtime.loading import read, read_model
 from cauchynet.tables import choose_inputs, choose_time, read_table
 from support.models import random_model, random_rows
 

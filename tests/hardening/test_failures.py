@@ -87,6 +87,7 @@ def test_ctrl_c_at_the_last_moment_keeps_the_earlier_file(cli, monkeypatch, comm
     assert files() == before
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("target", ["c", "arduino", "micropython"])
 def test_ctrl_c_keeps_an_earlier_export_of_several_files(cli, monkeypatch, target):
     command = ("export", "model.npz", "--to", target, "--name", "probe", "-o", "out")
@@ -139,6 +140,7 @@ def test_a_signal_in_the_middle_of_a_stream(stop):
     assert files() == before
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_fleet_and_its_workers_quietly():
     pd.concat(pd.read_csv("data.csv").assign(serial=i) for i in range(500)).to_csv("fleet.csv", index=False)
     command = f"fit fleet.csv --by serial --jobs 2 --save-as npz {QUICK_FIT}"
@@ -150,6 +152,7 @@ def test_ctrl_c_stops_a_fleet_and_its_workers_quietly():
     assert not list(Path("fleet").glob(".*partial*"))
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("command", ["predict model.npz data.csv", "info model.npz"])
 def test_a_closed_pipe_is_silent_and_a_full_device_is_named(command):
     reader, writer = os.pipe()

@@ -3,7 +3,15 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.train.data.grid import to_grid
+from cauchynet.train.data import grid as gridding
+from cauchynet.train.data.readings import as_frame, readings_of
+from cauchynet.train.data.series_columns import frame_columns
+
+
+def to_grid(data, timezone=None):
+    frame = as_frame(data)
+    columns = frame_columns(frame)
+    return gridding.to_grid(readings_of(frame, columns, columns.measures, timezone))
 
 
 def table(times):

@@ -8,6 +8,8 @@ import pytest
 
 from support.old_engines import old_python
 
+pytestmark = pytest.mark.system
+
 FOLDERS = {
     "src/cauchynet": "",
     "runtime": "runtime/",

@@ -23,6 +23,7 @@ def runs_with(maes):
     return [Run(np.array([mae]), 0.0, 1, 1.0, 1.0, np.empty((0, 2)), np.empty(0), {}) for mae in maes]
 
 
+@pytest.mark.slow
 def test_quick_mode_writes_the_whole_page(tmp_path):
     main(["--quick", "--output", str(tmp_path)])
     text = (tmp_path / "paper.md").read_text(encoding="utf-8")

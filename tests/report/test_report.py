@@ -15,6 +15,7 @@ from cauchynet.device_tests.emulated.models import bench_model
 from cauchynet.export.options import ExportOptions
 from cauchynet.runtime import Column, Model, RationalCore
 from cauchynet.runtime.forms.polynomial import PolynomialCore
+from cauchynet.runtime.provenance import FromConversion
 from support.models import random_model, random_rows
 
 HOSTILE = "<script>document.title='x'</script><img src=x onerror=\"f()\"> $\\bad{$ {{7*7}} 温度\x07"
@@ -100,7 +101,7 @@ def test_a_polynomial_shows_its_series_and_bound(report):
     page = report(model, table_of(model))
     assert "Proven bound 0.0004" in page.text
     assert "size of the coefficient" in page.pictures[-1]
-    converted = report(model.replace(notes={"converted_from": {}}), table_of(model) + 0.1)
+    converted = report(model.replace(provenance=FromConversion(3, None, {})), table_of(model) + 0.1)
     assert "Conversion bound 0.0004 from the network it was converted from" in converted.text
     assert "no error budget" in converted.text
 
@@ -126,6 +127,7 @@ def test_the_page_stays_small_and_keeps_the_worst_row(report):
     assert Path("model.html").stat().st_size < 600_000
 
 
+@pytest.mark.system
 def test_costs_are_the_measured_ones(report):
     model = random_model(2, 1, max_error=0.05)
     page = report(model, table_of(model), costs=True)
@@ -142,6 +144,7 @@ def test_an_absent_tool_is_named(report, monkeypatch):
     assert "Not measured: the emulated cortex-m0 needs arm-none-eabi-gcc" in page.text
 
 
+@pytest.mark.system
 def test_names_stay_text_in_a_browser(report, tmp_path):
     model = random_model(2, 1).replace(inputs=[Column(HOSTILE, -2, 7, unit="<b>")])
     table = table_of(model).rename(columns={HOSTILE: "x"})

@@ -35,10 +35,12 @@ def run_copy(tmp_path, repository):
     return run
 
 
+@pytest.mark.system
 def test_old_numpy_without_numba(run_copy):
     run_copy(old_python(), numba=False)
 
 
+@pytest.mark.slow
 def test_one_folder_serves_two_import_names_from_its_cache(run_copy, tmp_path):
     renamed = "sys.path.remove(''); import types; p = sys.modules['p'] = types.ModuleType('p'); p.__path__ = ['.']"
     run_copy(sys.executable)
@@ -47,6 +49,7 @@ def test_one_folder_serves_two_import_names_from_its_cache(run_copy, tmp_path):
     assert "data loaded" in log and "saved" not in log
 
 
+@pytest.mark.slow
 def test_nowhere_to_write(run_copy, tmp_path):
     # A file in the cache folder's place stops root too, which permissions would not.
     (tmp_path / "runtime/kernels/__pycache__").touch()

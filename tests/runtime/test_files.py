@@ -13,7 +13,7 @@ import torch
 import cauchynet
 from cauchynet.runtime import CauchyNetError
 from cauchynet.runtime.io.atomic import atomic_path, write_files
-from cauchynet.runtime.io.files import read
+from cauchynet.runtime.loading import read
 from support.models import random_model, random_rows
 
 each_format = pytest.mark.parametrize("name", ["model.pt", "model.npz"])
@@ -43,7 +43,7 @@ def rewritten(path, change):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda meta, arrays: meta.update(version=2), "format version 2"),
+        (lambda meta, arrays: meta.update(version=3), "format version 3"),
         (lambda meta, arrays: meta.update(kind="os"), "kind 'os' is unknown"),
         (lambda meta, arrays: meta.update(format="other"), "not a cauchynet model"),
         (lambda meta, arrays: meta["inputs"].pop(), "names 1 inputs and has weights for 2"),

@@ -11,14 +11,16 @@ from cauchynet.runtime import OutOfRangeWarning
 DENSE = np.linspace(0, 1, 20_001)
 
 
-def fitted(x, y, **options):
-    """A fit without validation. Whatever the table, the model must be one that float32 exports accept."""
+def fitted(x, y, in_float32=True, **options):
+    """A fit without validation. Float32 exports must accept the model, or refuse it if the test says that they will."""
     model = cauchynet.fit(x, y, validate=False, **options)
-    if model.fits_float32 and options.get("max_error", 1) > 1e-6:
-        narrow = model.replace(backend="numpy")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", OutOfRangeWarning)
-            assert measure_export(model, lambda rows: (narrow.predict(rows.astype(np.float32)), None)).passed
+    narrow = model.replace(backend="numpy")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OutOfRangeWarning)
+        passes = (
+            model.fits_float32 and measure_export(model, lambda x: (narrow.predict(x.astype(np.float32)), None)).passed
+        )
+    assert passes == in_float32
     return model
 
 

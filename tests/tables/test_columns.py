@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime import CauchyNetError
-from cauchynet.tables import choose_id, choose_inputs, choose_targets
+from cauchynet.tables import choose_inputs, choose_series, choose_targets
 
 N = 60
 COUNT = np.arange(N)
@@ -72,8 +72,8 @@ def test_names_are_found_as_people_type_them(read):
 
 def test_ids_keep_their_text(read):
     table = read("device,y\n007,1\n7,2\n 007 ,3\n7,4\n")
-    assert table.labels(choose_id(table)).tolist() == ["007", "7", "007", "7"]
-    assert choose_id(read(csv(id=COUNT, y=NOISE[0]))) is None
+    assert table.labels(choose_series(table).id).tolist() == ["007", "7", "007", "7"]
+    assert choose_series(read(csv(id=COUNT, y=NOISE[0]))).id is None
 
 
 @pytest.mark.parametrize("codes", [[-200] * 3, [-9999], [9999, 9999], [-999.9] * 40, [-9999, -999, -999], [9.9e37] * 2])

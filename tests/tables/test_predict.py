@@ -114,6 +114,7 @@ print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
+@pytest.mark.system
 def test_memory_is_bounded_and_nothing_heavy_is_imported(tmp_path):
     MODEL.save(tmp_path / "model.npz")
 

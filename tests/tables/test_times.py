@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cauchynet.runtime import CauchyNetError
-from cauchynet.tables import choose_time, series_time, spell_cells
+from cauchynet.tables import choose_series, choose_time, spell_cells
 
 HOURS = pd.Series(pd.date_range("2024-01-30 06:00", periods=80, freq="6h"))
 MONTHS = pd.Series(pd.date_range("2021-01-01", periods=30, freq="MS"))
@@ -106,8 +106,8 @@ def test_a_series_does_not_pass_over_times_that_it_cannot_read(read, pattern):
     table = read(table_of("at", map(pattern.format, range(1, 9))).replace(";", ","))
     assert table.frame["y"].tolist() == [i + 0.5 for i in range(8)]
     with pytest.raises(CauchyNetError, match="column 'at' seems to be a time"):
-        series_time(table)
-    assert series_time(read(table_of("at", ["lot 2024", "probe 7", "ok"]))) is None
+        choose_series(table)
+    assert choose_series(read(table_of("at", ["lot 2024", "probe 7", "ok"]))).time is None
 
 
 def test_a_spaced_table_joins_date_and_time(read):

@@ -23,7 +23,7 @@ def test_type_k_within_a_twentieth_of_a_degree_takes_24_parameters(repository, d
 @pytest.mark.parametrize(("budget", "most_units"), [(1e-2, 2), (1e-4, 3), (1e-8, 7)])
 def test_the_budget_holds_between_the_rows_too(budget, most_units):
     x = np.linspace(0, 1, 500)
-    model = fitted(x, np.log(x + 0.1), max_error=budget)
+    model = fitted(x, np.log(x + 0.1), in_float32=budget > 1e-8, max_error=budget)
     assert model.hidden <= most_units
     assert largest(model, DENSE, np.log(DENSE + 0.1)) <= budget == model.max_error
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cauchynet.runtime.io.files import read_model
+from cauchynet.runtime.loading import read_model
 from support.fitting import noise, wave
 
 X = np.linspace(0, 1, 100)

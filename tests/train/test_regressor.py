@@ -4,10 +4,11 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 import cauchynet
-from cauchynet.runtime.io.files import read_model
+from cauchynet.runtime.loading import read_model
 from support.fitting import wave
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks():
     results = check_estimator(cauchynet.CauchyRegressor(hidden=2), on_fail=None)

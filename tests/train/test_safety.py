@@ -150,6 +150,7 @@ def test_several_inputs(rows, most):
     assert np.std(model.evaluate(fresh)[:, 0] - function(fresh)) < most
 
 
+@pytest.mark.slow
 def test_three_relevant_inputs_among_64():
     def function(x):
         return np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2]

@@ -4,7 +4,7 @@ import pytest
 import cauchynet
 from cauchynet.train.data.samples import read_samples
 from cauchynet.train.search.baselines import baselines
-from cauchynet.train.search.validation import validation_notes
+from cauchynet.train.search.validation import validated
 from support.fitting import box, fitted, noise, wave
 
 
@@ -26,8 +26,8 @@ def test_held_rows_and_their_copies_never_reach_the_fit_that_they_score():
         seen.extend(samples.x[:, 0])
         return fitted(samples.x, samples.y)
 
-    notes = validation_notes(read_samples(x, wave(x)).samples, fit, None, seed=0)
-    assert len(set(seen)) == len(seen) == 50 - notes["rows"] < 50
+    held = validated(read_samples(x, wave(x)).samples, fit, None, seed=0)
+    assert len(set(seen)) == len(seen) == 50 - held.rows < 50
 
 
 @pytest.mark.parametrize("by_times", [False, True])

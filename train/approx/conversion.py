@@ -9,10 +9,14 @@ from flint import arb, ctx
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
 from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
+from cauchynet.runtime.io.record import plain_json
+from cauchynet.runtime.provenance import FromConversion
+from cauchynet.train.approx.choices import CONVERSION_FORMS, check_form
 from cauchynet.train.approx.factors import Factor, network_series
 from cauchynet.train.approx.functions import PRECISION
-from cauchynet.train.approx.polynomials import LONGEST_SERIES, shortest_model, uses_squares
+from cauchynet.train.approx.polynomials import LONGEST_SERIES, shortest_model
 from cauchynet.train.approx.products import product_bound
+from cauchynet.train.approx.segments import network_segments
 from cauchynet.train.approx.series import SAFETY, upper
 from cauchynet.train.approx.tolerance import below_precision, float64_rounding, output_gain, positive, within
 
@@ -22,12 +26,13 @@ MAX_COEFFICIENTS = 1_000_000
 
 @ctx.workprec(PRECISION)  # type: ignore[untyped-decorator]
 def convert(model: Model, max_error: float | None = None, form: str = "chebyshev") -> Model:
-    """A trained CauchyNet as a polynomial, in the form "chebyshev" or "square".
+    """A trained CauchyNet with no divide: in the form "chebyshev", "square" or, for one input, "segments".
 
     The result's `error_bound` is its proven distance from `model`, at most `max_error`. That defaults to what the
     model's own error leaves of its `max_error`, which therefore still holds; or else to 1e-5 of each output's range.
     """
-    squares, core = uses_squares(form), _checked_core(model)
+    check_form(form, CONVERSION_FORMS)
+    squares, core = form == "square", _checked_core(model)
     # Beyond its range a polynomial is nothing like the network, so every input is held.
     source = model.replace(inputs=[dataclasses.replace(column, hold=True) for column in model.inputs])
     limit = positive(max_error) if max_error is not None else _unspent(model)
@@ -36,15 +41,18 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
     own = float64_rounding(source)  # the network's own rounding counts, as the user can only compare with its results
     if not (2 * own < tolerance).all():
         raise below_precision(float(tolerance.min()), float(own.max()))
-    if model.n_inputs == 1:
+    converted: Model | None
+    if form == "segments":
+        converted = network_segments(source, core, tolerance - own)
+    elif model.n_inputs == 1:
         converted = _convert_sum(source, core, tolerance - own, gains, squares)
     else:
         converted = _convert_products(source, core, tolerance - own, gains, squares)
     if converted is None or converted.error_bound is None:
         raise _absurd(model, core, float((tolerance / np.maximum(gains, 1e-300)).min()))
     bound = min(converted.error_bound + float(own.max()), float(tolerance.max()))
-    notes = {"converted_from": {"hidden": core.hidden, "error_bound": model.error_bound, "notes": model.notes}}
-    return converted.replace(max_error=limit, error_bound=bound, proven=True, notes=notes)
+    provenance = FromConversion(core.hidden, model.error_bound, plain_json(model.notes))
+    return converted.replace(max_error=limit, error_bound=bound, proven=True, provenance=provenance)
 
 
 def _checked_core(model: Model) -> RationalCore:

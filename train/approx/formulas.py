@@ -8,15 +8,16 @@ import numpy as np
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE
 from cauchynet.runtime.forms.recurrences import interpolate
+from cauchynet.runtime.provenance import FromFormula
+from cauchynet.train.approx.choices import APPROXIMATION_FORMS, check_form
 from cauchynet.train.approx.expression import Formula
 from cauchynet.train.approx.measured import CallableTarget
-from cauchynet.train.approx.polynomials import LONGEST_SERIES, POLYNOMIAL_FORMS, shortest_model, uses_squares
+from cauchynet.train.approx.polynomials import LONGEST_SERIES, shortest_model
 from cauchynet.train.approx.proven import FormulaTarget
+from cauchynet.train.approx.segments import formula_segments
 from cauchynet.train.approx.series import Patchwork
 from cauchynet.train.approx.target import Target, chebyshev_points
 from cauchynet.train.approx.tolerance import on_unit_scale, output_column
-
-FORMS = ("rational", *POLYNOMIAL_FORMS)
 
 
 def approximate(
@@ -26,11 +27,10 @@ def approximate(
 
     `function` is a formula of one variable, such as "log(x)", or a Python function of one number. The model's
     `error_bound` includes float64 rounding. It is `proven` for a formula and only measured for a Python function.
-    `form` is "rational" (a CauchyNet), or one with no divide: "chebyshev" or "square".
+    `form` is "rational" (a CauchyNet), or one with no divide: "chebyshev", "square" or "segments".
     The function must be analytic on the whole interval; the error for one that is not says where it fails.
     """
-    if form not in FORMS:
-        raise CauchyNetError(f"unknown form {form!r}; choose from {', '.join(FORMS)}")
+    check_form(form, APPROXIMATION_FORMS)
     low, high = checked_interval(interval)
     if isinstance(function, str):
         return model_of(FormulaTarget(Formula(function), low, high, max_error), form)
@@ -56,9 +56,11 @@ def model_of(target: Target, form: str) -> Model:
         from cauchynet.train.approx.rationals import rational_model  # SciPy takes half a second to import
 
         model = rational_model(target, column, output)
+    elif form == "segments":
+        model = formula_segments(target, column, output)
     else:
-        model = _polynomial_model(target, column, output, uses_squares(form))
-    return model.replace(max_error=target.max_error, proven=target.proven, notes={"formula": target.name})
+        model = _polynomial_model(target, column, output, squares=form == "square")
+    return model.replace(max_error=target.max_error, proven=target.proven, provenance=FromFormula(target.name))
 
 
 def _polynomial_model(target: Target, column: Column, output: Column, squares: bool) -> Model:

@@ -4,21 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cauchynet.runtime import CauchyNetError, Column, Model
+from cauchynet.runtime import Column, Model
 from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
 from cauchynet.train.approx.remez import shortest
 from cauchynet.train.approx.series import SAFETY, Series
 from cauchynet.train.approx.tolerance import below_precision, output_gain, within
 
-POLYNOMIAL_FORMS = ("chebyshev", "square")
 LONGEST_SERIES = 4 * MAX_DEGREE
-
-
-def uses_squares(form: str) -> bool:
-    if form not in POLYNOMIAL_FORMS:
-        raise CauchyNetError(f"unknown form {form!r}; choose from {', '.join(POLYNOMIAL_FORMS)}")
-    return form == "square"
 
 
 def shortest_model(

@@ -9,6 +9,7 @@ from flint import arb, ctx
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
+from cauchynet.runtime.provenance import FromFormula
 from cauchynet.train.approx.functions import PRECISION
 from cauchynet.train.approx.series import FLOAT64_EPSILON, SAFETY, Series, largest_magnitude, upper
 from cauchynet.train.approx.tolerance import float64_rounding, on_unit_scale, output_column, output_gain
@@ -46,8 +47,12 @@ def product(*factors: Model) -> Model:
     return model.replace(
         error_bound=(bound + float(float64_rounding(model)[0])) * SAFETY,
         proven=all(factor.proven for factor in factors),
-        notes={"formula": " * ".join(f"({f.notes.get('formula', f.output_names[0])})" for f in factors)},
+        provenance=FromFormula(" * ".join(f"({_name_of(factor)})" for factor in factors)),
     )
+
+
+def _name_of(factor: Model) -> str:
+    return factor.provenance.formula if isinstance(factor.provenance, FromFormula) else factor.output_names[0]
 
 
 def _checked_core(factor: Model) -> PolynomialCore:
@@ -77,7 +82,7 @@ def _in_raw_units(core: PolynomialCore, factor: Model) -> Series:
     """The factor's series, with what its error grows by when its output is no longer held within bounds."""
     unit, output = Series(core.series[0, 0, : core.degree + 1], 0.0), factor.outputs[0]
     low, high = unit.extent()
-    held = 0.0 if "formula" in factor.notes else max(-1 - low, high - 1, 0.0)  # a formula's bound needs no hold
+    held = 0.0 if isinstance(factor.provenance, FromFormula) else max(-1 - low, high - 1, 0.0)
     coefficients = unit.coefficients * output_gain(output)
     coefficients[0] += output.offset
     return Series(coefficients, held * output_gain(output))

@@ -45,6 +45,15 @@ class Series:
         remainder = (self.remainder + float(dropped[degree])) * SAFETY
         return Series(self.coefficients[: degree + 1], remainder, self.low, self.high)
 
+    def part(self, low: float, high: float) -> "Series":
+        """The same function on a part of its piece."""
+        width = self.high - self.low
+        moved = on_new_range(
+            self.coefficients[None], (high - low) / width, (low - self.low + (high - self.high)) / width
+        )
+        in_values = float(clenshaw_rounding(self.coefficients, 4 * FLOAT64_EPSILON, squares=False))
+        return Series(moved[0], self.remainder + interpolation_rounding(self.coefficients, in_values), low, high)
+
     def distance(self, coefficients: Floats) -> float:
         """A bound on the distance between the function and another series on the same piece."""
         difference = np.polynomial.chebyshev.chebsub(self.coefficients, coefficients).astype(np.float64)
@@ -67,11 +76,17 @@ class Patchwork(Series):
     pieces: Sequence[Series] = ()
 
     def distance(self, coefficients: Floats) -> float:
-        # Moving to a piece interpolates rounded values, which multiplies their errors by less than 8 at these degrees.
         in_values = float(clenshaw_rounding(coefficients, 2 * FLOAT64_EPSILON, squares=False))
-        in_transform = 32 * FLOAT64_EPSILON * len(coefficients) * float(np.abs(coefficients).sum())
         moved = (on_new_range(coefficients[None], (p.high - p.low) / 2, (p.high + p.low) / 2)[0] for p in self.pieces)
-        return max(map(Series.distance, self.pieces, moved)) + 8 * in_values + in_transform
+        return max(map(Series.distance, self.pieces, moved)) + interpolation_rounding(coefficients, in_values)
+
+
+def interpolation_rounding(coefficients: Floats, in_values: float) -> float:
+    """How far a series of this length and size is off, if it interpolates values that are off by `in_values`.
+
+    Interpolation at Chebyshev points multiplies their errors by less than 8 at these degrees.
+    """
+    return 8 * in_values + 32 * FLOAT64_EPSILON * len(coefficients) * float(np.abs(coefficients).sum())
 
 
 def upper(ball: arb) -> float:

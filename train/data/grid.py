@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from cauchynet.runtime.arrays import Indices
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.train.data.readings import Readings, find_readings
+from cauchynet.train.data.readings import Readings
 from cauchynet.train.data.steps import Spacing, Step, Ticks, find_spacing
 
 # A series may span this many steps for each of its rows, plus the allowance.
@@ -77,20 +76,8 @@ class Grid:
             )
 
 
-def to_grid(
-    data: Any,
-    *,
-    id: Hashable | None = None,
-    time: Hashable | None = None,
-    columns: Sequence[Hashable] | None = None,
-    timezone: str | None = None,
-) -> Grid:
-    """Sort the readings of a DataFrame, Series or array into regular series.
-
-    `id` defaults to a column `unique_id`; `time` to `ds`, the column of dates, the index or the order of the rows;
-    `columns` to every other column of numbers. `timezone` names the zone whose clocks the timestamps follow.
-    """
-    readings = find_readings(data, id, time, columns, timezone)
+def to_grid(readings: Readings) -> Grid:
+    """Sort the readings into regular series."""
     rows, series, names = _sort(readings)
     times = readings.times[rows]
     distinct = np.r_[True, (series[1:] != series[:-1]) | np.asarray(times[1:] != times[:-1])]

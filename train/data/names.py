@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.formatting import listed, shown
@@ -24,9 +24,9 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|[#%]", spaced.casefold())
 
 
-def matching_columns(wanted: str, names: Sequence[str]) -> list[str]:
+def matching_columns(wanted: str, labels: Sequence[Hashable]) -> list[str]:
     """The names that match under the strictest rule that any does: exact, then ignoring case, punctuation and unit."""
-    key = _letters(wanted)
+    key, names = _letters(wanted), [label for label in labels if isinstance(label, str)]
     rules: tuple[Callable[[str], bool], ...] = (
         lambda name: name == wanted,
         lambda name: name.casefold() == wanted.strip().casefold(),
@@ -72,3 +72,8 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 def _letters(name: str) -> str:
     return "".join(words_of(name))
+
+
+def series_label(name: object) -> str:
+    """An id as the file has it: the reader holds the number 7 as 7.0."""
+    return f"{name:.15g}" if isinstance(name, float) else str(name)

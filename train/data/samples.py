@@ -10,6 +10,7 @@ import numpy as np
 
 from cauchynet.runtime.arrays import Floats, Indices, Mask
 from cauchynet.runtime.errors import CauchyNetError
+from cauchynet.runtime.provenance import Scores
 from cauchynet.runtime.rows import InputRows, default_names
 from cauchynet.train.data.codes import codes_by_column
 
@@ -40,13 +41,13 @@ class Samples:
         """Absolute errors ``(n, k)`` or, for a relative fit, their shares of the target."""
         return np.asarray(abs(predictions - self.y) / (abs(self.y) if self.relative else 1))
 
-    def scores(self, predictions: Floats) -> dict[str, list[float]]:
+    def scores(self, predictions: Floats) -> Scores:
         """Each target's weighted root mean square error, and its largest."""
         errors = self.errors(predictions)
         largest = errors.max(axis=0)
         shares = errors / np.where(largest > 0, largest, 1)  # raw errors could overflow when squared
         rmse = largest * np.sqrt(np.average(shares**2, axis=0, weights=self.weight))
-        return {"rmse": rmse.tolist(), "max_error": largest.tolist()}
+        return Scores(tuple(rmse.tolist()), tuple(largest.tolist()))
 
 
 @dataclass(frozen=True)

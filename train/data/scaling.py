@@ -10,6 +10,7 @@ import numpy as np
 
 from cauchynet.runtime import Column, Model, RationalCore
 from cauchynet.runtime.arrays import Floats, Indices
+from cauchynet.runtime.provenance import Scores
 from cauchynet.train.data.samples import Samples
 from cauchynet.train.solver.candidate import Candidate, ScaledRows
 
@@ -51,7 +52,7 @@ class Scaling:
     def is_flat(self) -> bool:
         return not len(self.active) or all(column.low == column.high for column in self.outputs)
 
-    def scores(self, members: Sequence[Candidate]) -> dict[str, list[float]]:
+    def scores(self, members: Sequence[Candidate]) -> Scores:
         """The user's errors for the mean of the members, on a few thousand of the rows."""
         chosen = np.arange(0, len(self.samples), 1 + len(self.samples) // 4096)
         t = np.mean([member.predict(self.rows.z[:, chosen]) for member in members], axis=0)

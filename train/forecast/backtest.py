@@ -93,7 +93,7 @@ def _replay(readings: Sequence[Array], origins: Origins, trained: Trained) -> Ar
     """The readings that followed, each method's forecasts, and the four bounds."""
     model, parts = trained.forecaster, []
     # Mending a whole series would look ahead; the forecaster mends each window itself.
-    past = Past(readings, replace(model.conditioning, breaks=False), model.window, origins.series)
+    past = Past(readings, replace(model.conditioning, breaks=None), model.window, origins.series)
     raw = Past(readings, Conditioning(model.seasons), model.window, origins.series)
     steps, season = np.arange(1, model.horizon + 1), min(model.seasons, default=1)
     for block in blocks(origins, model.window + model.horizon * model.lags.n_terms):

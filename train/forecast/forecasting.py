@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import numbers
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,19 +14,42 @@ import pandas as pd
 
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.runtime.forecast.forecaster import MAX_HORIZON, Forecaster, Prediction
+from cauchynet.runtime.forecast.breaks import BreakRule
+from cauchynet.runtime.forecast.forecaster import MAX_HORIZON, Forecaster
 from cauchynet.runtime.forecast.history import Conditioning, from_first_reading
+from cauchynet.runtime.forecast.prediction import Prediction
 from cauchynet.runtime.ops import NumpyOps
 from cauchynet.train.data.grid import Grid, to_grid
-from cauchynet.train.data.readings import as_frame
+from cauchynet.train.data.readings import as_frame, blank_codes, readings_of
 from cauchynet.train.data.seasons import find_seasons, given_periods
+from cauchynet.train.data.series_columns import SeriesColumns, frame_columns
+from cauchynet.train.data.time_axis import TimeAxis
 from cauchynet.train.forecast import backtest as backtesting
 from cauchynet.train.forecast.terms import MAX_SEASON, MAX_SEASONS, has_room
 from cauchynet.train.forecast.training import LEAST_READINGS, Trained, train, typical_length
-from cauchynet.train.impute.frames import blank_codes
 
 MAX_FORECASTS = 20_000_000
 _LARGEST = 1e150  # its square is finite
+
+
+@dataclass(frozen=True)
+class ForecastOptions:
+    horizon: int
+    season: Sequence[int] | int | None = None
+    timezone: str | None = None
+    max_params: int = 500
+    backtest: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        horizon, seasons, max_params, seed = self.horizon, given_periods(self.season), self.max_params, self.seed
+        for name, value, least in (("the horizon", horizon, 1), ("max_params", max_params, 1), ("the seed", seed, 0)):
+            if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
+                raise CauchyNetError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        if horizon > MAX_HORIZON:
+            raise CauchyNetError(f"the horizon may be {MAX_HORIZON:,} steps at most, not {horizon:,}")
+        if seasons and (len(seasons) > MAX_SEASONS or seasons[-1] > MAX_SEASON):
+            raise CauchyNetError(f"give at most {MAX_SEASONS} seasons, of at most {MAX_SEASON:,} steps; not {seasons}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,12 +65,19 @@ class Forecast:
     notes: list[str]
     grid: Grid
     origins: Array  # for each series, the position on the grid of its first forecast
+    time: TimeAxis | None
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The id and time columns, `forecast`, `lower_80`, `upper_80`, `lower_95` and `upper_95`."""
+        return self.table(self.time.cells if self.time else None)
+
+    def table(self, spell: Callable[[pd.Series], Mapping[Any, pd.Series]] | None) -> pd.DataFrame:
+        """`frame`, with the time columns that `spell` makes of the moments."""
         horizon, series = self.model.horizon, np.arange(len(self.origins))
         keys = self.grid.keys(np.repeat(series, horizon), (self.origins[:, None] + np.arange(horizon)).ravel())
+        if spell:
+            keys = pd.concat([keys.iloc[:, :-1], pd.DataFrame(spell(keys.iloc[:, -1]))], axis=1)
         return keys.assign(**{name: part.ravel() for name, part in self.prediction._asdict().items()})
 
     def summary(self) -> list[str]:
@@ -85,10 +115,25 @@ def forecast(
     all forecast from the latest timestamp, and series that count steps each from their own end. With `find_codes`,
     a conventional code, such as -9999, that stands apart from the readings is a missed reading.
     """
-    seasons = given_periods(season)
-    _check_options(horizon, seasons, max_params, seed)
-    frame, notes = blank_codes(as_frame(data), [], find_codes, time, keys=[id])
-    horizon, grid = int(horizon), _grid(frame, target, id, time, timezone)
+    options = ForecastOptions(horizon, season, timezone, max_params, backtest, seed)
+    frame = as_frame(data, time)
+    columns = frame_columns(frame, id, time, [] if target is None else [target])
+    if (target := columns.default_target if target is None else target) is None and columns.measures:
+        raise CauchyNetError(f"several columns hold numbers, {columns.measures[:10]}: name one with target=")
+    frame, notes = blank_codes(frame, columns.measures, [], find_codes)
+    result = forecast_columns(frame, columns, target, options)
+    return dataclasses.replace(result, notes=[*notes, *result.notes])
+
+
+def forecast_columns(
+    frame: pd.DataFrame, columns: SeriesColumns, target: Hashable | None, options: ForecastOptions
+) -> Forecast:
+    """`forecast`, once the columns are chosen."""
+    horizon, seasons, grid = (
+        int(options.horizon),
+        given_periods(options.season),
+        _grid(frame, columns, target, options.timezone),
+    )
     if len(grid.names) * horizon > MAX_FORECASTS:
         raise CauchyNetError(f"{len(grid.names):,} series times {horizon:,} steps is over {MAX_FORECASTS:,} forecasts")
     origins = (grid.starts + grid.lengths).max() - grid.starts if grid.dated else grid.lengths
@@ -98,35 +143,19 @@ def forecast(
         length = typical_length(series)
         wanted = find_seasons(list(map(_without_break, series)), grid.step) if seasons is None else seasons
         usable = tuple(period for period in wanted if has_room(period, length))
-        return train(series, usable, horizon, int(max_params), int(seed), str(grid.readings.columns[0]))
+        return train(series, usable, horizon, int(options.max_params), int(options.seed), str(grid.readings.columns[0]))
 
     model = dataclasses.replace(train_on(readings).forecaster, step=str(grid.step) if grid.dated else "")
-    replayed = backtesting.backtest(readings, horizon, train_on) if backtest else None
-    notes += _notes(readings, model, seasons or ())
-    if backtest and replayed is None:
+    replayed = backtesting.backtest(readings, horizon, train_on) if options.backtest else None
+    notes = _notes(readings, model, seasons or ())
+    if options.backtest and replayed is None:
         notes.append("the history is too short for a backtest")
-    return Forecast(model.forecast_each(readings), model, replayed, notes, grid, origins)
+    return Forecast(model.forecast_each(readings), model, replayed, notes, grid, origins, columns.time)
 
 
-def _check_options(horizon: int, seasons: tuple[int, ...] | None, max_params: int, seed: int) -> None:
-    for name, value, least in (("the horizon", horizon, 1), ("max_params", max_params, 1), ("the seed", seed, 0)):
-        if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
-            raise CauchyNetError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if horizon > MAX_HORIZON:
-        raise CauchyNetError(f"the horizon may be {MAX_HORIZON:,} steps at most, not {horizon:,}")
-    if seasons and (len(seasons) > MAX_SEASONS or seasons[-1] > MAX_SEASON):
-        raise CauchyNetError(f"give at most {MAX_SEASONS} seasons, of at most {MAX_SEASON:,} steps; not {seasons}")
-
-
-def _grid(
-    data: pd.DataFrame, target: Hashable | None, id: Hashable | None, time: Hashable | None, zone: str | None
-) -> Grid:
-    if target is None and "y" in data and "y" not in (id, time):
-        target = "y"
-    grid = to_grid(data, id=id, time=time, columns=None if target is None else [target], timezone=zone)
-    if len(columns := grid.readings.columns) > 1:
-        raise CauchyNetError(f"several columns hold numbers, {list(columns[:10])}: name one with target=")
-    if taken := {grid.readings.id_column, grid.readings.time_column} & set(Prediction._fields):
+def _grid(frame: pd.DataFrame, columns: SeriesColumns, target: Hashable | None, zone: str | None) -> Grid:
+    grid = to_grid(readings_of(frame, columns, [] if target is None else [target], zone))
+    if taken := {columns.id, *(columns.time.columns if columns.time else ())} & set(Prediction._fields):
         raise CauchyNetError(f"the result has a column {taken.pop()!r} of its own: rename that id or time column")
     grid.require_history(LEAST_READINGS, "a forecast")
     return grid
@@ -150,7 +179,7 @@ def _readings(grid: Grid, origins: Array) -> list[Array]:
 
 def _without_break(values: Array) -> Array:
     """A lone jump or spike would drown a season, or shift its period."""
-    plain = Conditioning((), breaks=True)
+    plain = Conditioning((), breaks=BreakRule())
     return np.where(np.isnan(values), np.nan, plain.mend(NumpyOps(), plain.filled(values)[None])[0])
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from cauchynet.runtime.arrays import Array
-from cauchynet.runtime.forecast.forecaster import LEVELS, knot_shares
+from cauchynet.runtime.forecast.forecaster import knot_shares
+from cauchynet.runtime.forecast.prediction import LEVELS
 from cauchynet.train.forecast.examples import Examples
 
 _COVERAGES = np.array(LEVELS) / 100

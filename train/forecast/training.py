@@ -8,9 +8,11 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from cauchynet.runtime.arrays import Array
-from cauchynet.runtime.forecast.forecaster import LEVELS, Forecaster, knot_shares
+from cauchynet.runtime.forecast.breaks import BreakRule
+from cauchynet.runtime.forecast.forecaster import Forecaster, knot_shares
 from cauchynet.runtime.forecast.history import Conditioning
 from cauchynet.runtime.forecast.lags import Lags
+from cauchynet.runtime.forecast.prediction import LEVELS
 from cauchynet.runtime.ops import NumpyOps
 from cauchynet.train.forecast.examples import Examples, Origins, draw_examples, training_origins
 from cauchynet.train.forecast.intervals import calibrate
@@ -48,7 +50,7 @@ def train(
     roots = 0 if loss.for_mean or known.min() < 0 else _best_roots(readings, origins, lags, seed)
     # Where little ever happens, every event is a lone one.
     breaks = not loss.for_mean and bool(np.mean(np.diff(known) == 0) < _MOST_REPEATS)
-    conditioning = Conditioning(seasons, roots, bool(roots or known.min() == 0), breaks)
+    conditioning = Conditioning(seasons, roots, bool(roots or known.min() == 0), BreakRule() if breaks else None)
 
     examples = draw_examples(
         readings, origins, lags, conditioning, min(max(8 * len(origins), _LINEAR_ROWS), _ROWS), seed
@@ -84,7 +86,7 @@ def _best_roots(readings: Sequence[Array], origins: Origins, lags: Lags, seed: i
         return 0
     knots, simple, ops, losses = choose_knots(lags), simple_forecasts(lags), NumpyOps(), []
     for roots in _ROOTS:
-        conditioning = Conditioning(lags.seasons, roots, breaks=True)
+        conditioning = Conditioning(lags.seasons, roots, breaks=BreakRule())
         examples = draw_examples(readings, origins, lags, conditioning, _TRIAL_ROWS, seed)
         weights, typical = blend(examples, simple, knots, Loss(for_mean=False), evidence=100)
         if not roots:

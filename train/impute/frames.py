@@ -8,39 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cauchynet.runtime.arrays import Floats, Indices
-from cauchynet.train.data.codes import codes_by_column
 from cauchynet.train.data.grid import Grid
-from cauchynet.train.data.readings import find_time_column, numbers, numeric_columns
-
-
-def blank_codes(
-    frame: pd.DataFrame, stated: list[float], find: bool, time: Hashable | None, keys: list[Hashable]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table with NaN for the codes, except in the columns that place a row; and a note on each that was found."""
-    if not stated and not find:
-        return frame, []
-    keep = [*keys, "unique_id", find_time_column(frame) if time is None else time]
-    columns = {name: numbers(frame, [name])[:, 0] for name in numeric_columns(frame) if name not in keep}
-    coded = {}
-    for name, values in columns.items():
-        precision = np.float32 if frame[name].dtype in (np.float32, "Float32") else np.float64
-        coded[name] = np.isin(values, np.array(stated, precision))
-        values[coded[name]] = np.nan
-    notes = []
-    for name, (codes, _) in codes_by_column(columns if find else {}).items():
-        coded[name] |= np.isin(columns[name], codes)
-        notes += [f"{code:g} in {name} was taken as a missing-value code (find_codes=False keeps it)" for code in codes]
-    blanked = frame.copy(deep=False)
-    for name in (name for name in coded if coded[name].any()):
-        blanked[name] = _able_to_hold_fractions(frame[name]).mask(coded[name])
-    return blanked, notes
-
-
-def _able_to_hold_fractions(column: pd.Series) -> pd.Series:
-    """Whole numbers as floats, or as objects where a float would round them."""
-    if not pd.api.types.is_integer_dtype(column.dtype):
-        return column
-    return column.astype(object if (column.abs() > 2**53).any() else np.float64)
+from cauchynet.train.data.readings import able_to_hold_fractions
+from cauchynet.train.data.time_axis import TimeAxis
 
 
 def with_absent_rows(frame: pd.DataFrame, grid: Grid) -> tuple[Indices, Indices, pd.DataFrame]:
@@ -55,7 +25,7 @@ def with_absent_rows(frame: pd.DataFrame, grid: Grid) -> tuple[Indices, Indices,
     series = np.searchsorted(grid.bounds, slots, side="right") - 1
     new_times = grid.times(series[rows < 0], (slots - grid.bounds[series])[rows < 0])
     times = grid.readings.times[placed].append(new_times)[order]
-    table = pd.DataFrame({name: _able_to_hold_fractions(frame[name]) for name in frame}).reset_index(drop=True)
+    table = pd.DataFrame({name: able_to_hold_fractions(frame[name]) for name in frame}).reset_index(drop=True)
     table = table.reindex(rows).reset_index(drop=True)
     if id is not None:
         table[id] = grid.names[series]
@@ -80,13 +50,33 @@ def _times_like(given: pd.Index, times: pd.Index, rows: Indices) -> pd.Index:
     return times.rename(given.name)
 
 
+def with_time_columns(table: pd.DataFrame, frame: pd.DataFrame, axis: TimeAxis, rows: Indices) -> pd.DataFrame:
+    """The table of `frame`'s `rows`, with the moments in its first time column put back as `frame` holds them."""
+    is_new, table = rows < 0, table.copy()
+    places = np.where(is_new, len(frame) + np.cumsum(is_new) - 1, rows)
+    for name, cells in axis.cells(table[axis.name][is_new]).items():
+        parts = [frame[name], _cells_like(frame[name], cells)] if is_new.any() else [frame[name]]
+        table[name] = pd.concat(parts).iloc[places].array
+    return table
+
+
+def _cells_like(given: pd.Series, cells: pd.Series) -> pd.Series:
+    example = given.dropna().iloc[0]
+    if isinstance(example, str) and cells.dtype.kind == "m":
+        # As many places after the hour as the example has.
+        return (pd.Timestamp(0) + cells).dt.strftime("%H:%M:%S.%f").str[: 2 + len(example) - example.index(":")]
+    if isinstance(example, str):
+        return cells.astype(str)
+    return cells.astype(given.dtype) if given.dtype.kind in "iu" and not (cells % 1).any() else cells
+
+
 def write_fills(table: pd.DataFrame, fills: dict[Hashable, Floats]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table with its empty cells in these columns filled, and a mask of those cells."""
     table, filled = table.copy(), np.zeros(table.shape, bool)
     for name, values in fills.items():
         empty = filled[:, table.columns.get_loc(name)] = table[name].isna().to_numpy()
         if empty.any():
-            column = _able_to_hold_fractions(table[name]).copy()
+            column = able_to_hold_fractions(table[name]).copy()
             column.iloc[np.flatnonzero(empty)] = pd.array(values[empty], dtype=column.dtype)
             table[name] = column
     return table, pd.DataFrame(filled, table.index, table.columns)

@@ -13,10 +13,12 @@ from cauchynet.runtime.arrays import Floats, Indices
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.train.data.clocks import zone_of_skipped_hour
 from cauchynet.train.data.grid import to_grid
-from cauchynet.train.data.readings import as_frame, numbers, numeric_columns, require_columns
+from cauchynet.train.data.readings import as_frame, blank_codes, numbers, readings_of
+from cauchynet.train.data.roles import holds_numbers
 from cauchynet.train.data.seasons import given_periods
+from cauchynet.train.data.series_columns import SeriesColumns, frame_columns
 from cauchynet.train.impute.column import Fill
-from cauchynet.train.impute.frames import blank_codes, with_absent_rows, write_fills
+from cauchynet.train.impute.frames import with_absent_rows, with_time_columns, write_fills
 from cauchynet.train.impute.gridded import fill_grid
 from cauchynet.train.impute.scattered import FEWEST_POINTS, MOST_COORDINATES, fill_surface
 
@@ -58,30 +60,50 @@ def impute(
 ) -> Imputation:
     """Fill the gaps of a DataFrame, Series or array. Known values come out as they went in.
 
-    Series are sorted, and gain a row for each absent step. `columns` are those to fill (default: all of numbers); the
-    rest still help. `missing` lists values that stand for no reading; with `find_codes`, so does a conventional code,
-    such as -9999, that stands apart from its column. `id`, `time` and `timezone` are as for `forecast`; `season` gives
-    periods in steps, or () for none. `coordinates` names the columns that place scattered points. A table with no
+    Series are sorted, and gain a row for each absent step. `columns` are those to fill (default: every measurement);
+    the rest still help. `missing` lists values that stand for no reading; with `find_codes`, so does a conventional
+    code, such as -9999, that stands apart from its column. `id`, `time` and `timezone` are as for `forecast`; `season`
+    gives periods in steps, or () for none. `coordinates` names the columns that place scattered points. A table with no
     times is tried both as a series and as scattered points, where it could be either.
     """
+    frame, wanted, places = as_frame(data, time), _as_list(columns), _as_list(coordinates)
+    found = frame_columns(frame, id, time, wanted, places)
+    for name in (name for name in wanted if not holds_numbers(frame[name])):
+        numbers(frame, [name])
+        raise CauchyNetError(f"column {name!r} cannot be filled: it holds numbers kept as text")
+    frame, notes = blank_codes(frame, found.measures, _as_list(missing), find_codes)
+    result = impute_columns(frame, found, wanted, places, season, timezone, seed)
+    if found.time and not found.time.is_plain:
+        result = replace(result, data=with_time_columns(result.data, frame, found.time, result.rows))
+    return _shaped_like(data, replace(result, notes=(*notes, *result.notes)))
+
+
+def impute_columns(
+    frame: pd.DataFrame,
+    columns: SeriesColumns,
+    wanted: Sequence[Hashable],
+    places: Sequence[Hashable],
+    season: Sequence[int] | int | None,
+    timezone: str | None,
+    seed: int,
+) -> Imputation:
+    """`impute`, once the columns are chosen. In the result, the first time column holds each row's whole moment."""
     if seed < 0:
         raise CauchyNetError(f"seed must not be negative, as {seed} is")
-    frame = as_frame(data)
-    if isinstance(frame.index, pd.MultiIndex):
-        frame = frame.reset_index()
-    wanted, places = _as_list(columns), _as_list(coordinates)
-    require_columns(frame, [*wanted, *places])
-    frame, notes = blank_codes(frame, _as_list(missing), find_codes, time, keys=[id, *places])
     if places:
-        if any(option is not None for option in (id, time, season, timezone)):
-            raise CauchyNetError("scattered points have no id, time, season or zone: drop those or the coordinates")
-        result = _impute_points(frame, places, wanted, seed)
-    else:
-        result = _impute_series(frame, wanted, id, time, given_periods(season), timezone, seed)
-        if time is None and season is None and (places := _possible_coordinates(frame, result)):
-            points = _impute_points(frame, places, list(result.summary["column"]), seed)
-            result = points if _are_points(frame, places, points, result, seed) else result
-    return _shaped_like(data, replace(result, notes=(*notes, *result.notes)))
+        if season is not None or timezone is not None:
+            raise CauchyNetError("scattered points have no season or zone: drop those or the coordinates")
+        return _impute_points(
+            frame, places, wanted or [name for name in columns.measures if frame[name].notna().any()], seed
+        )
+    if (axis := columns.time) and not axis.is_plain:
+        frame = frame.copy(deep=False)
+        frame[axis.name] = axis.values.array
+    result = _impute_series(frame, columns, wanted, given_periods(season), timezone, seed)
+    if season is None and (places := _possible_coordinates(frame, columns, result)):
+        points = _impute_points(frame, places, list(result.summary["column"]), seed)
+        return points if _are_points(frame, places, points, result, seed) else result
+    return result
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -90,22 +112,18 @@ def _as_list(value: Any) -> list[Any]:
 
 def _impute_series(
     frame: pd.DataFrame,
-    wanted: list[Hashable],
-    id: Hashable | None,
-    time: Hashable | None,
+    columns: SeriesColumns,
+    wanted: Sequence[Hashable],
     seasons: tuple[int, ...] | None,
     timezone: str | None,
     seed: int,
 ) -> Imputation:
-    grid = to_grid(frame, id=id, time=time, timezone=timezone)
+    grid = to_grid(readings_of(frame, columns, columns.measures, timezone))
     notes = []
     if zone := zone_of_skipped_hour(grid.readings.times, grid.step):
-        grid = to_grid(frame, id=id, time=time, timezone=zone)
+        grid = to_grid(readings_of(frame, columns, columns.measures, zone))
         notes.append(f"the hour that the clocks of {zone} skip is not taken as a gap; the time zone UTC makes it one")
     names = grid.readings.columns
-    for name in (name for name in wanted if name not in names):
-        numbers(frame, [name])
-        raise CauchyNetError(f"column {name!r} cannot be filled: it holds the ids, the times or numbers kept as text")
     targets = [names.index(name) for name in wanted] or np.flatnonzero(~np.isnan(grid.values).all(axis=0)).tolist()
     if not targets:
         raise CauchyNetError(f"column {names[0]!r} has no known value to fill its gaps from")
@@ -125,39 +143,42 @@ def _summary_row(series: Hashable, column: Hashable, before: Floats, fill: Fill)
     return series, column, int(np.isnan(before).sum()), fill.expected_error, fill.linear_error, fill.method
 
 
-def _possible_coordinates(frame: pd.DataFrame, result: Imputation) -> list[Hashable]:
-    """The complete columns of a table that has no timestamps, no ids and no absent steps."""
-    times = frame.index if result.time is None else frame[result.time]
-    if result.id is not None or not pd.api.types.is_numeric_dtype(times.dtype) or np.any(result.rows < 0):
+def _possible_coordinates(frame: pd.DataFrame, columns: SeriesColumns, result: Imputation) -> list[Hashable]:
+    """The complete measurements of a table that has no time but perhaps a counter, no ids and no absent steps."""
+    is_timed = not columns.time_is_counter if columns.time else not pd.api.types.is_numeric_dtype(frame.index.dtype)
+    if is_timed or columns.id is not None or np.any(result.rows < 0):
         return []
     if result.summary.empty or result.summary.filled.max() > len(frame) - FEWEST_POINTS:
         return []
-    complete = [name for name in numeric_columns(frame) if frame[name].notna().all() and frame[name].nunique() > 1]
-    # A counter may number the points, or be one axis of them; beside one other column it is the time of a series.
-    places = [name for name in complete if name != result.time]
-    return places if (1 if result.time is None else 2) <= len(places) <= MOST_COORDINATES else []
+    places = [name for name in columns.measures if frame[name].notna().all() and frame[name].nunique() > 1]
+    # A counter that is no id may be one axis of the points; beside one other column it is the time of a series.
+    least = 2 if columns.time and columns.roles[columns.time.name] != "id" else 1
+    return places if least <= len(places) <= MOST_COORDINATES else []
 
 
-def _are_points(frame: pd.DataFrame, places: list[Hashable], points: Imputation, series: Imputation, seed: int) -> bool:
+def _are_points(
+    frame: pd.DataFrame, places: Sequence[Hashable], points: Imputation, series: Imputation, seed: int
+) -> bool:
     """Whether a table with no times is scattered points rather than readings in order."""
-    place = frame[places]
+    place = frame[list(places)]
     if len(places) > 1 and place.nunique().astype(float).prod() <= 2 * len(place) and not place.duplicated().any():
         return True  # a lattice
     if np.any(place.diff().std() > place.std()):
         # Rows that jump about are no path, so a series' trial gaps are no holes: only its own order may speak for it.
         in_order = frame.iloc[series.rows][list(points.summary["column"])].reset_index(drop=True)
-        series = _impute_series(in_order, [], None, None, None, None, seed)
+        series = _impute_series(in_order, SeriesColumns(None, None, list(in_order), {}), [], None, None, seed)
     gains = np.log(series.summary.expected_error + 1e-300) - np.log(points.summary.expected_error + 1e-300)
     return bool(gains.mean() > 0)
 
 
-def _impute_points(frame: pd.DataFrame, places: list[Hashable], wanted: list[Hashable], seed: int) -> Imputation:
+def _impute_points(
+    frame: pd.DataFrame, places: Sequence[Hashable], targets: Sequence[Hashable], seed: int
+) -> Imputation:
     if len(places) > MOST_COORDINATES:
         raise CauchyNetError(f"points have at most {MOST_COORDINATES} coordinates; for more, use fit and predict")
     points = numbers(frame, places)
     for row, axis in np.argwhere(np.isnan(points))[:1]:
         raise CauchyNetError(f"row {row + 1} has no {places[axis]!r}, and a point needs all its coordinates")
-    targets = wanted or [name for name in numeric_columns(frame) if name not in places and frame[name].notna().any()]
     fills, summary = {}, []
     for name, values in zip(targets, numbers(frame, targets).T, strict=True):
         known = ~np.isnan(values)

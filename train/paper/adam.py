@@ -12,6 +12,7 @@ from torch import Tensor
 from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.forms.rational import RationalCore
+from cauchynet.runtime.provenance import Losses
 from cauchynet.train.paper.network import DEFAULT_RADII, CauchyNet, complex_normal, reciprocal_product
 
 DEFAULT_HIDDEN = 128
@@ -112,7 +113,7 @@ def train_adam(
     recipe: AdamRecipe,
     seed: int,
     report: Callable[[str], None],
-) -> tuple[RationalCore, dict[str, list[float]]]:
+) -> tuple[RationalCore, Losses]:
     """Fit ``y (n, k)`` on ``z (n, m)``, both in [-1, 1]. Returns the core and each epoch's mean squared errors."""
     generator = torch.Generator().manual_seed(seed)
     weights = _starting_weights(z.shape[1], hidden, y.shape[1], recipe, generator)
@@ -140,7 +141,7 @@ def train_adam(
                 lowest, best = loss, weights.vector.clone()
             report(f"epoch {epoch + 1} of {recipe.epochs}")
         weights.vector.copy_(best)
-    return weights.core(), losses
+    return weights.core(), Losses(tuple(losses["train"]), tuple(losses["validation"]))
 
 
 class _Adam:

@@ -7,7 +7,6 @@ import numpy as np
 
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.arrays import Floats
-from cauchynet.runtime.ops import NumpyOps
 from cauchynet.train.data.scaling import scaled
 
 LEAST_MARGIN, MOST_MARGIN = 0.005, 0.05  # of an input's range
@@ -32,7 +31,7 @@ def with_ranges(model: Model, x: Floats, doubt: Doubt | None = None, most_excess
     inputs = [_widened(column, *column.from_unit(ends)) for column, ends in zip(model.inputs, reach, strict=True)]
 
     probes = _probes(model, reach, rng, 2048 if model.n_inputs == 1 else 512)
-    values, allowance = core_values(model, probes), DOUBTS * doubt(probes) if doubt else 0
+    values, allowance = model.core.evaluate(probes), DOUBTS * doubt(probes) if doubt else 0
     lows, highs = np.fmin.reduce(values + allowance, initial=-1), np.fmax.reduce(values - allowance, initial=1)
     padding = CURVE_PADDING if model.n_inputs == 1 else SURFACE_PADDING
     outputs = [_bounded(*each, padding, most_excess) for each in zip(model.outputs, lows, highs, strict=True)]
@@ -51,11 +50,6 @@ def float32_error(model: Model) -> Floats:
     return np.asarray((error / (np.maximum(abs(exact), 1e-300) if model.relative else 1)).max(axis=0))
 
 
-def core_values(model: Model, z: Floats) -> Floats:
-    """``(n, k)`` on the fitted scale, with nothing held at an edge."""
-    return np.asarray(model.core.trace(NumpyOps(), z))
-
-
 def _margin(model: Model, z: Floats, i: int, side: int, wanted: float) -> float:
     """As much of ``wanted`` as stays well clear of the poles and moves the prediction only a little."""
     if not model.hidden:
@@ -63,7 +57,7 @@ def _margin(model: Model, z: Floats, i: int, side: int, wanted: float) -> float:
     margin = min(wanted, float(abs(-model.B[:, i] - side).min()) / 4)
     edge, beyond = z.copy(), z.copy()
     edge[:, i], beyond[:, i] = side, side * (1 + margin)
-    drift = float(np.quantile(abs(core_values(model, beyond) - core_values(model, edge)), 0.95)) / 2
+    drift = float(np.quantile(abs(model.core.evaluate(beyond) - model.core.evaluate(edge)), 0.95)) / 2
     return margin * min(1, MOST_DRIFT / (drift + 1e-300))
 
 

@@ -44,16 +44,15 @@ def with_less_cancellation(solution: Solution) -> tuple[Solution, Model]:
     return solution, model
 
 
-def with_stated_rounding(model: Model) -> Model:
+def measured_budget(model: Model) -> float | None:
     """A feature can be so steep that rounding its input alone passes the exports' default limit.
 
     Blunting the feature would cost far more, so such a model states, as its budget, the error it keeps in float32.
     """
     has_no_share = model.relative and any(column.low <= 0 <= column.high for column in model.outputs)
     if model.max_error is not None or has_no_share or not rounds_badly(model):
-        return model
-    budget = float(rounded_up((model.error_bound or 0) + 3 * float(float32_error(model).max())))
-    return model.replace(max_error=budget, notes={**model.notes, "budget_is_measured": True})
+        return None
+    return float(rounded_up((model.error_bound or 0) + 3 * float(float32_error(model).max())))
 
 
 def _error(solution: Solution) -> Floats:

@@ -128,7 +128,7 @@ def _on_fewer_rows(search: Search) -> Search:
 
 def _error(scaling: Scaling, candidate: Candidate) -> float:
     """The root mean square of the user's error, as a geometric mean over the targets."""
-    return float(np.exp(np.log(np.add(scaling.scores([candidate])["rmse"], 1e-300)).mean()))
+    return float(np.exp(np.log(np.add(scaling.scores([candidate]).rmse, 1e-300)).mean()))
 
 
 def _span(y: Floats) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.arrays import Floats, Indices, Mask
+from cauchynet.runtime.provenance import BaselineScores, Validation
 from cauchynet.train.data.samples import Samples
 from cauchynet.train.data.scaling import scaled, unscaled
 from cauchynet.train.search.baselines import Baseline, baselines
@@ -14,9 +15,7 @@ from cauchynet.train.search.baselines import Baseline, baselines
 LEAST_ROWS, ONE_IN, MOST_HELD = 8, 5, 20_000
 
 
-def validation_notes(
-    samples: Samples, fit: Callable[[Samples], Model], ranks: Indices | None, seed: int
-) -> dict[str, Any] | None:
+def validated(samples: Samples, fit: Callable[[Samples], Model], ranks: Indices | None, seed: int) -> Validation | None:
     """Fit again from scratch without a fifth of the rows, and score that model and the baselines on them."""
     if len(samples) < LEAST_ROWS or not (held := held_out(samples, ranks, seed)).any():
         return None
@@ -25,14 +24,19 @@ def validation_notes(
     smallest = abs(training.y).min(axis=0)
     weight = training.weight[:, None] * ((smallest / training.y) ** 2 if samples.relative else np.ones_like(training.y))
     rivals = baselines(training.x, training.y, model.n_bytes, weight) + _warped_baselines(model, training)
-    return {
-        "rows": len(test),
-        "ordered": ranks is not None,
-        "out_of_range": int((~model.in_range(test.x)).sum()),
-        "bytes": model.n_bytes,
-        **test.scores(model.evaluate(test.x)),
-        "baselines": [{"name": b.name, "bytes": b.n_bytes, **test.scores(b.predict(test.x))} for b in rivals],
-    }
+    own, others = test.scores(model.evaluate(test.x)), [test.scores(rival.predict(test.x)) for rival in rivals]
+    return Validation(
+        own.rmse,
+        own.max_error,
+        rows=len(test),
+        ordered=ranks is not None,
+        out_of_range=int((~model.in_range(test.x)).sum()),
+        bytes=model.n_bytes,
+        baselines=tuple(
+            BaselineScores(scores.rmse, scores.max_error, rival.name, rival.n_bytes)
+            for rival, scores in zip(rivals, others, strict=True)
+        ),
+    )
 
 
 def _warped_baselines(model: Model, training: Samples) -> list[Baseline]:

@@ -2,52 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from cauchynet.runtime import Model
+from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.formatting import rounded_up
-from cauchynet.runtime.forms.polynomial import PolynomialCore
 from cauchynet.train.approx.proven import FormulaTarget
 from cauchynet.train.approx.series import FLOAT32_EPSILON, upper
 from cauchynet.train.approx.tolerance import float32_room
 
 
-class Cost(NamedTuple):
-    """One row's work in the core. A square counts as a multiply."""
-
-    size: str
-    multiplies: int
-    divides: int
-
-
-def cost(model: Model) -> Cost:
-    core, m, k = model.core, model.n_inputs, model.n_outputs
-    if not isinstance(core, PolynomialCore):
-        each = 2 + k if m == 1 else 3 * m + 2 * k
-        return Cost(f"{model.hidden} unit{'s' * (model.hidden != 1)}", each * model.hidden, model.hidden * k)
-    parts, h = 1 + core.is_complex, len(core.series)
-    products, readout = h * (m - 1) * parts**2, 0 if core.direct else h * k * parts
-    if not core.squares:
-        return Cost(f"degree {core.degree}", parts * int(core.degrees.sum()) + products + readout, 0)
-    units = 2 * (parts * int(np.maximum(core.degrees - 1, 0).sum()) + products)
-    depth = max(core.degree - 1, 0) + m - 1
-    return Cost(f"degree {core.degree}: {units:,} units, depth {depth}", units * 3 // 2 + parts * h * m + readout, 0)
-
-
-def cost_table(models: Mapping[str, Model | str], chosen: str) -> list[str]:
+def cost_table(models: Mapping[str, Model | CauchyNetError], chosen: str) -> list[str]:
     """A row for each form; a form that has no model gets its reason below."""
     rows = [("  form", "size", "bytes", "multiplies", "divides", "error bound")]
     for form, model in models.items():
         if isinstance(model, Model):
-            size, multiplies, divides = cost(model)
+            size, multiplies, divides = model.core.cost
             bound = "" if model.error_bound is None else rounded_up(model.error_bound)
             numbers = (f"{number:,}" for number in (model.n_bytes, multiplies, divides))
             rows.append((f"{'*' if form == chosen else ' '} {form}", size, *numbers, bound))  # type: ignore[arg-type]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return lines + [f"  {form}: {reason}" for form, reason in models.items() if isinstance(reason, str)]
+    return lines + [f"  {form}: {reason}" for form, reason in models.items() if isinstance(reason, CauchyNetError)]
 
 
 def ellipse_lines(target: FormulaTarget) -> list[str]:

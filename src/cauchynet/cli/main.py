@@ -10,8 +10,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cauchynet import __version__
 from cauchynet.cli import commands
+from cauchynet.cli.program import run_program
+from cauchynet.version import __version__
 
 
 def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
@@ -21,7 +22,7 @@ def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
     for name in [wanted] if wanted and wanted in names else names:
-        command = import_module(f"{commands.__name__}.{name}")
+        command = import_module(f"cauchynet.cli.commands.{name}")
         description = command.__doc__ or ""
         summary = description.partition("\n")[0].replace("%", "%%")
         subparser = subparsers.add_parser(name, help=summary, description=description)
@@ -31,8 +32,6 @@ def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    from cauchynet.cli.program import run_program
-
     # Python's last collection would walk every object of torch and pandas, only for the process to end.
     atexit.register(gc.freeze)
     words = sys.argv[1:] if argv is None else argv

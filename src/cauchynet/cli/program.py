@@ -7,12 +7,10 @@ import os
 import re
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
 
 from cauchynet.runtime.errors import CauchyNetError, MissingExtraError, explain_missing_extras
+from cauchynet.workflows.signals import signal_handled
 
 _NEGATIVE_NUMBER = re.compile(r"-\.?\d")
 
@@ -58,16 +56,3 @@ def _fail(parser: argparse.ArgumentParser, message: str, status: int = 1) -> int
 def _drop_output() -> None:
     """Python flushes stdout again at exit, and would report the same failure with a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-@contextmanager
-def signal_handled(number: int, handler: Any) -> Iterator[None]:
-    """Set a signal's handler for a while. Only the main thread can, so in others this does nothing."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)

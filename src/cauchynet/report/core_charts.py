@@ -10,7 +10,6 @@ from cauchynet.report.fit_charts import DRAWN_INPUTS
 from cauchynet.report.style import ACCENT, DATA, MODEL, MUTED
 from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
-from cauchynet.runtime.forms.polynomial import PolynomialCore
 
 _VIEWS = (4.0, 30.0)  # half ranges from the centre; the view widens only to take in the nearest pole
 _DRAWN_SERIES = 12
@@ -18,7 +17,7 @@ _DRAWN_SERIES = 12
 
 def ellipse_sizes(model: Model) -> Array:
     """[h, m]: the rho of the Bernstein ellipse through each pole; 1 is the input range itself."""
-    poles = -model.B
+    poles = model.core.poles
     return np.asarray(np.exp(np.abs(np.arccosh(poles).real)))
 
 
@@ -30,7 +29,7 @@ def poles_chart(model: Model) -> Chart:
     lone = len(nearest) == 1
     with chart_figure(chart, 3.8 if lone else 2.7 * -(-len(nearest) // columns), 5.6 if lone else 10.4) as figure:
         for axes, input in zip(panels(figure, len(nearest), columns), nearest, strict=True):
-            _draw_poles(axes, -model.B[:, input], sizes[:, input].min())
+            _draw_poles(axes, model.core.poles[:, input], sizes[:, input].min())
             column = model.inputs[input]
             axes.set_title(label(column) + ", logarithmic" * (column.origin is not None), fontsize=9.5)
     return chart
@@ -51,12 +50,13 @@ def _draw_poles(axes: Axes, poles: Array, size: float) -> None:
         axes.set_xlabel(f"{len(poles) - len(near)} of {len(poles)} lie far outside this view")
 
 
-def series_chart(core: PolynomialCore) -> Chart:
+def series_chart(coefficients: Array) -> Chart:
     chart = Chart("The size of each Chebyshev coefficient")
-    sizes = np.abs(core.series[..., : core.degree + 1]).reshape(-1, core.degree + 1)
+    sizes = np.abs(coefficients)
+    degrees = ((sizes > 0) * np.arange(sizes.shape[1])).max(axis=1)
     with chart_figure(chart, 3.2) as figure:
         axes = figure.subplots()
-        for series in sizes[np.argsort(-core.degrees.ravel())[:_DRAWN_SERIES]]:
+        for series in sizes[np.argsort(-degrees)[:_DRAWN_SERIES]]:
             axes.plot(np.flatnonzero(series), series[series > 0], "o-", markersize=4, linewidth=0.8)
         axes.set(xlabel="degree", ylabel="size of the coefficient")
         axes.locator_params(axis="x", integer=True)

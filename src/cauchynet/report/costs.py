@@ -11,8 +11,9 @@ from pathlib import Path
 from cauchynet.device_tests.emulated import BOARDS, Measurement
 from cauchynet.device_tests.emulated.models import bench_model
 from cauchynet.export.check import Checked
-from cauchynet.export.exporting import TARGETS, export_model
+from cauchynet.export.exporting import export_model
 from cauchynet.export.options import ExportOptions
+from cauchynet.export.targets import TARGETS
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.errors import MissingExtraError
 
@@ -56,10 +57,10 @@ def _file_cost(model: Model, target: str, options: ExportOptions) -> FileCost:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"model{TARGETS[target].ending}")
         try:
-            lines = export_model(model, target, path, max_error=options.max_error)
+            result = export_model(model, target, path, max_error=options.max_error)
         except (CauchyNetError, MissingExtraError) as error:
             return FileCost(_FILES[target], None, [str(error).replace(str(path), path.name)])
-        return FileCost(_FILES[target], path.stat().st_size, [line.strip() for line in lines if folder not in line])
+        return FileCost(_FILES[target], result.n_bytes, [line.strip() for line in result.details])
 
 
 def _board_cost(model: Model, board: str, options: ExportOptions) -> BoardCost:

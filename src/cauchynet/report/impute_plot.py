@@ -11,9 +11,9 @@ from matplotlib.colors import Normalize
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from cauchynet.report.style import ACCENT, DATA, saved_figure
+from cauchynet.train.data.names import series_label
 from cauchynet.train.impute.holes import runs_of
 from cauchynet.train.impute.imputation import Imputation
-from cauchynet.workflows.impute import series_label
 
 _MOST_PANELS = 4
 _MOST_POINTS = 20_000

@@ -7,7 +7,6 @@ from importlib.resources import files
 import jinja2
 import numpy as np
 
-from cauchynet import __version__
 from cauchynet.report.core_charts import ellipse_sizes, poles_chart, series_chart
 from cauchynet.report.costs import Costs
 from cauchynet.report.drawing import Chart, label
@@ -16,7 +15,8 @@ from cauchynet.report.scoring import Scored
 from cauchynet.report.sizes import TextTable, compare_sizes
 from cauchynet.runtime import Model
 from cauchynet.runtime.formatting import listed, rounded_up
-from cauchynet.runtime.forms.polynomial import PolynomialCore
+from cauchynet.runtime.provenance import FromConversion
+from cauchynet.version import __version__
 
 DRAWN_OUTPUTS = 4
 _WORST_ROWS = 5
@@ -51,9 +51,9 @@ def render_page(scored: Scored, costs: Costs | None, model_name: str, data_name:
 
 
 def _core_chart(model: Model) -> Chart | None:
-    if isinstance(model.core, PolynomialCore):
-        return series_chart(model.core)
-    return poles_chart(model) if model.hidden else None
+    if len(model.core.poles):
+        return poles_chart(model)
+    return series_chart(series) if len(series := model.core.chebyshev_series) else None
 
 
 def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
@@ -61,17 +61,16 @@ def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
     output = _worst_output(scored, int(scored.worst_rows(1)[0]))
     name, largest, root_mean_square, *_ = _errors(scored)[1 + output]
     where = f"of {name}" if model.n_outputs > 1 else "on this table"
-    shape = f"hidden width {model.hidden}" if model.kind == "rational" else f"polynomial of degree {model.degree}"
     tiles = [
-        ("Parameters", f"{model.n_params:,}", shape),
+        ("Parameters", f"{model.n_params:,}", f"{model.kind}, {model.core.size}"),
         ("Weights", f"{model.n_bytes:,} B", "as float32"),
         ("Largest error", largest, where),
         ("RMS error", root_mean_square, where),
     ]
     if model.proven and model.error_bound is not None:
-        title = "Conversion bound" if "converted_from" in model.notes else "Proven bound"
+        title = "Conversion bound" if isinstance(model.provenance, FromConversion) else "Proven bound"
         bound = scored.amount(model.error_bound, spell=rounded_up)
-        tiles.append((title, bound, f"from {model.error_reference}, in float64"))
+        tiles.append((title, bound, f"from {model.provenance.reference}, in float64"))
     return tiles
 
 
@@ -109,10 +108,10 @@ def _worst_rows(scored: Scored) -> TextTable:
 
 def _poles(model: Model) -> TextTable | None:
     """For one input, the nearest poles: in raw units, which on a logarithmic scale would say nothing."""
-    if model.kind != "rational" or model.n_inputs > 1:
+    if not len(model.core.poles) or model.n_inputs > 1:
         return None
     is_linear = model.inputs[0].origin is None
-    sizes, poles = ellipse_sizes(model)[:, 0], (model.poles if is_linear else -model.B)[:, 0]
+    sizes, poles = ellipse_sizes(model)[:, 0], (model.poles if is_linear else model.core.poles)[:, 0]
     nearest = np.argsort(sizes)[:_LISTED_POLES]
     rows = [[f"{poles[k].real:.5g}", f"±{abs(poles[k].imag):.3g}", f"{sizes[k]:.4g}"] for k in nearest]
     unit = f"in {label(model.inputs[0])}" if is_linear else "as drawn"

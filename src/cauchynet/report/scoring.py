@@ -11,9 +11,10 @@ import numpy as np
 from cauchynet.runtime import CauchyNetError, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import listed
+from cauchynet.runtime.provenance import FromConversion
 from cauchynet.tables import Table, measure_columns
+from cauchynet.tables.matching import match_inputs
 from cauchynet.train.data.names import matching_columns
-from cauchynet.workflows.predict import match_inputs
 
 DRAWN_ROWS = 4000
 _WORST_DRAWN = 100
@@ -93,7 +94,7 @@ def score_table(model: Model, table: Table, inputs: str | None, targets: str | N
     if outside := np.sum(~model.in_range(x)):
         held = ", held at the edge" * all(column.hold for column in model.inputs)
         notes.append(f"{outside:,} of {len(x):,} rows have an input outside the model's valid range{held}")
-    if budget is None and "converted_from" not in model.notes:  # a conversion's budget is not about the data
+    if budget is None and not isinstance(model.provenance, FromConversion):  # whose budget is not about the data
         budget = model.max_error
     return Scored(model, x, measured, model.evaluate(x), table.lines[usable], budget, notes)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cauchynet.report.scoring import Scored
 from cauchynet.report.style import ACCENT, DATA, MODEL, PALETTE
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.arrays import Array
+from cauchynet.runtime.provenance import FromFit, Scores
 from cauchynet.train.search.baselines import MOST_DEGREE, MOST_TERMS, Baseline, lookup_table, polynomial
 
 TextTable = list[list[str]]  # a table's rows, its header first
@@ -61,7 +62,7 @@ def compare_sizes(scored: Scored, output: int) -> Sizes:
     }
     measure = "rmse" if scored.budget is None else "max_error"
     chosen = [ours, *(rung for ladder in ladders.values() for rung in _highlights(ladder, ours, measure))]
-    tried, held_out, held_out_rows = _saved_points(model.notes, output)
+    tried, held_out, held_out_rows = _saved_points(model, output)
     chart = _chart(scored, {"other widths, on the fit's rows": tried, **ladders}, ours, measure)
     tables = [_table("On this table", chosen, scored, output)]
     if held_out:
@@ -69,20 +70,19 @@ def compare_sizes(scored: Scored, output: int) -> Sizes:
     return Sizes(output, len(rows), chart, tables, held_out_rows)
 
 
-def _saved_points(notes: dict[str, Any], output: int) -> tuple[list[Point], list[Point], int]:
+def _saved_points(model: Model, output: int) -> tuple[list[Point], list[Point], int]:
     """The widths that the fit tried, its held-out errors, and the number of rows held out."""
 
-    def point(scores: dict[str, Any], name: str, n_bytes: int) -> Point:
-        return Point(name, int(n_bytes), float(scores["rmse"][output]), float(scores["max_error"][output]))
+    def point(scores: Scores, name: str, n_bytes: int) -> Point:
+        return Point(name, n_bytes, scores.rmse[output], scores.max_error[output])
 
-    try:
-        tried = [point(size, "CauchyNet", 4 * int(size["params"])) for size in notes.get("sizes", [])]
-        if not (validation := notes.get("validation")):
-            return tried, [], 0
-        rivals = [point(rival, rival["name"], rival["bytes"]) for rival in validation["baselines"]]
-        return tried, [point(validation, "CauchyNet", validation["bytes"]), *rivals], int(validation["rows"])
-    except (LookupError, TypeError, ValueError):  # notes are free JSON, and a user may keep their own under these names
+    if not isinstance(fit := model.provenance, FromFit) or len(fit.fitted.rmse) != model.n_outputs:
         return [], [], 0
+    tried = [point(size, "CauchyNet", 4 * size.params) for size in fit.sizes or ()]
+    if (held := fit.validation) is None:
+        return tried, [], 0
+    rivals = [point(rival, rival.name, rival.bytes) for rival in held.baselines]
+    return tried, [point(held, "CauchyNet", held.bytes), *rivals], held.rows
 
 
 def _warped(values: Array, column: Column) -> Array:

@@ -5,26 +5,24 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cauchynet.tables.options import TableOptions, add_table_arguments
+from cauchynet.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from cauchynet.tables.choosing import choose_id, choose_inputs, choose_targets, measure_columns
+    from cauchynet.tables.choosing import choose_inputs, choose_series, choose_targets, choose_time, measure_columns
     from cauchynet.tables.table import Table, read_table
-    from cauchynet.tables.timeline import Timeline, choose_time, series_time
+    from cauchynet.tables.timeline import Timeline
     from cauchynet.tables.writing import spell_cells, write_table
 
 __all__ = [
     "Table",
     "TableOptions",
     "Timeline",
-    "add_table_arguments",
-    "choose_id",
     "choose_inputs",
+    "choose_series",
     "choose_targets",
     "choose_time",
     "measure_columns",
     "read_table",
-    "series_time",
     "spell_cells",
     "write_table",
 ]

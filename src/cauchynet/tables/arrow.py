@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cauchynet.runtime.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
@@ -34,6 +37,21 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
         return pa.Array.from_buffers(pa.bool_(), len(values), [None, _bits(values)])
     valid = _bits(~np.isnan(values)) if values.dtype.kind == "f" else None
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(values)])
+
+
+def from_series(values: pd.Series, typed: bool) -> pa.Array:
+    """Numbers as they are, and dates too if `typed`; all else as text."""
+    import pandas as pd
+
+    if values.dtype.kind == "m":
+        values = (pd.Timestamp(0) + values).astype(str).str[11:].replace("", "00:00:00").where(values.notna(), "")
+    elif values.dtype.kind == "M" and not typed:
+        values = values.astype(str).where(values.notna(), "")
+    elif values.dtype == object:
+        values = values.map(str, na_action="ignore")
+    array = pa.array(values, from_pandas=True)
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return array if pa.types.is_primitive(array.type) and not pa.types.is_null(array.type) else to_text(array)
 
 
 def to_floats(array: pa.Array) -> Floats:

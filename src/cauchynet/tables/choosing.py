@@ -1,16 +1,22 @@
-"""Chooses the target, inputs, series and id columns, from the user's names or by each column's role."""
+"""Chooses the targets, the inputs, the time and the ids, from the user's names or by each column's role."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+
+import pandas as pd
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.formatting import listed, shown
+from cauchynet.tables.source import naming
 from cauchynet.tables.table import Table
+from cauchynet.tables.timeline import Timeline
 from cauchynet.train.data.names import matching_columns, words_of
+from cauchynet.train.data.roles import Role
+from cauchynet.train.data.series_columns import SeriesColumns, series_columns
+from cauchynet.train.data.time_axis import find_time_axis
 
 Names = str | Sequence[str] | None
-_SERIES_IDS = ("unique_id", "series_id", "series", "item_id", "device_id", "device", "serial", "sensor_id", "id")
 
 
 def choose_targets(table: Table, wanted: Names = None) -> list[str]:
@@ -35,7 +41,7 @@ def choose_inputs(table: Table, targets: Sequence[str], wanted: Names = None, ex
         return inputs
     others = [name for name in table.names if name not in (*targets, *exclude)]
     table.check(name for name in others if name in table.ambiguous and table.is_numeric(name))
-    reasons = {name: table.roles[name] for name in others if table.roles[name] != "measure"}
+    reasons: dict[str, str] = {name: table.roles[name] for name in others if table.roles[name] != "measure"}
     inputs = [name for name in others if name not in reasons] or _sole_numeric(table, others)
     known = table.frame[list(targets)].notna().all(axis=1)
     # One input that is mostly missing would cost most of the rows.
@@ -54,16 +60,37 @@ def measure_columns(table: Table, exclude: Sequence[str] = ()) -> list[str]:
     return [name for name, role in table.roles.items() if (role == "measure" or name in unread) and name not in exclude]
 
 
-def choose_id(table: Table, wanted: str | None = None, exclude: Sequence[str] = ()) -> str | None:
-    """The column that tells the series of a long table apart, or None if it holds one series."""
-    if wanted:
-        return table.column(wanted)
-    names = [name for name in table.names if name not in exclude and table.roles[name] in ("text", "id")]
-    for usual in _SERIES_IDS:
-        for name in matching_columns(usual, names):
-            if usual == "unique_id" or 2 * table.labels(name).nunique() <= len(table):  # Not a row counter.
-                return name
-    return None
+def choose_time(table: Table, wanted: Names = None, exclude: Sequence[str] = ()) -> Timeline | None:
+    """The named time column ("Date,Time" names two), or the table's own; None if rows are all there is."""
+    named = table.columns(wanted) if wanted else []
+    with naming(table.source):
+        axis = find_time_axis(table.frame, _roles(table), named, exclude)
+    return Timeline(table, axis) if axis else None
+
+
+def choose_series(
+    table: Table, id: str | None = None, time: Names = None, values: Sequence[str] = (), coordinates: Sequence[str] = ()
+) -> SeriesColumns:
+    """The ids, the time and the measurements of a table of series. `values` and `coordinates` are real names."""
+    id, named = table.column(id) if id else None, table.columns(time) if time else []
+    with naming(table.source):
+        columns = series_columns(table.frame, _roles(table), table.labels, id, named, values, coordinates)
+    table.check(map(str, columns.time.columns if columns.time else ()))
+    return columns
+
+
+def series_frame(table: Table, columns: SeriesColumns) -> pd.DataFrame:
+    """The table's values with its ids as they are written, so that 007 is not 7."""
+    frame = table.frame.copy(deep=False)
+    if columns.id is not None:
+        frame[columns.id] = table.labels(str(columns.id)).replace("", None)
+    return frame
+
+
+def _roles(table: Table) -> dict[Hashable, Role]:
+    """A column of numbers that could not be read counts as a measurement, so that using it names its fault."""
+    measures = set(measure_columns(table))
+    return {name: "measure" if name in measures else role for name, role in table.roles.items()}
 
 
 def _sole_numeric(table: Table, others: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,12 +20,13 @@ from cauchynet.tables.arrow import distinct, is_blank, to_text
 from cauchynet.tables.blocks import Block, OpenTable
 from cauchynet.tables.cells import MISSING
 from cauchynet.tables.dates import read_clocks, read_dates
+from cauchynet.tables.frames import open_frame
 from cauchynet.tables.numbers import AmbiguousColumnError, column_kind, unreadable_cell
 from cauchynet.tables.options import TableOptions
 from cauchynet.tables.source import open_table, source_name
 from cauchynet.train.data.codes import codes_by_column
 from cauchynet.train.data.names import find_column, find_columns
-from cauchynet.train.data.roles import role_of
+from cauchynet.train.data.roles import Role, role_of
 
 MAX_CELLS = 100_000_000
 MAX_BYTES = 2_000_000_000
@@ -43,7 +45,7 @@ class Table:
     frame: pd.DataFrame
     text: pd.DataFrame
     lines: Indices
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
@@ -117,11 +119,15 @@ class Table:
         )
 
 
-def read_table(source: str | Path, options: TableOptions | None = None) -> Table:
-    """Read CSV, TSV, a whitespace table, .xlsx or Parquet from a path, or from standard input for "-"."""
-    with open_table(source, options or TableOptions()) as stream:
-        block = _read_all(stream, source_name(source))
-    table = Table(source_name(source), pd.DataFrame(), pd.DataFrame(), block.lines, units=stream.units)
+def read_table(source: str | Path | pd.DataFrame, options: TableOptions | None = None) -> Table:
+    """Read CSV, TSV, a whitespace table, .xlsx or Parquet from a path, standard input ("-") or a DataFrame."""
+    if not isinstance(source, str | Path | pd.DataFrame):
+        raise CauchyNetError(f"expected a file's path or a DataFrame, not a {type(source).__name__}")
+    options, is_frame = options or TableOptions(), isinstance(source, pd.DataFrame)
+    title = "the DataFrame" if is_frame else source_name(source)
+    with nullcontext(open_frame(source, options)) if is_frame else open_table(source, options) as stream:
+        block = _read_all(stream, title)
+    table = Table(title, pd.DataFrame(), pd.DataFrame(), block.lines, units=stream.units)
     table.notes, table.has_header, table.delimiter = stream.notes, stream.has_header, stream.delimiter
     values, texts = {}, {}
     for name, cells in zip(stream.names, block.columns, strict=True):

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from cauchynet.runtime.errors import CauchyNetError
 from cauchynet.runtime.io.atomic import atomic_path
-from cauchynet.tables.arrow import from_texts, literal, text_bytes, to_text
+from cauchynet.tables.arrow import from_series, from_texts, literal, text_bytes, to_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ def write_table(frame: pd.DataFrame, path: str | Path | None = None, like: Table
     Text columns are written as they are. `like` keeps that table's delimiter and decimal mark in a text file.
     """
     delimiter, decimal = (like.delimiter if like.delimiter in tuple(";\t|") else ",", like.decimal) if like else ",."
-    columns = [_to_arrow(frame.iloc[:, i], _suffix(path) == ".parquet") for i in range(frame.shape[1])]
+    columns = [from_series(frame.iloc[:, i], _suffix(path) == ".parquet") for i in range(frame.shape[1])]
     with table_writer(path, [str(name) for name in frame.columns], delimiter, decimal) as write:
         for start in range(0, max(len(frame), 1), WRITTEN_ROWS):
             write([column[start : start + WRITTEN_ROWS] for column in columns])
@@ -44,7 +44,7 @@ def write_table(frame: pd.DataFrame, path: str | Path | None = None, like: Table
 
 def spell_cells(values: pd.Series, decimal: str = ".") -> pd.Series:
     """Numbers or times as `write_table` would spell them, to place among a table's original text."""
-    return _spelled(_to_arrow(values, typed=False), decimal).to_pandas().set_axis(values.index)
+    return _spelled(from_series(values, typed=False), decimal).to_pandas().set_axis(values.index)
 
 
 @contextmanager
@@ -124,20 +124,6 @@ def _are_numbers(cells: pa.Array) -> bool:
     content = bytes(text_bytes(cells))
     leading = pc.sum(pc.starts_with(cells, "-")).as_py() or 0
     return bool(content.count(b"-") == leading and b"+" not in content)
-
-
-def _to_arrow(values: pd.Series, typed: bool) -> pa.Array:
-    import pandas as pd
-
-    if values.dtype.kind == "m":
-        values = (pd.Timestamp(0) + values).astype(str).str[11:].replace("", "00:00:00").where(values.notna(), "")
-    elif values.dtype.kind == "M" and not typed:
-        values = values.astype(str).where(values.notna(), "")
-    elif values.dtype == object:
-        values = values.map(str, na_action="ignore")
-    array = pa.array(values, from_pandas=True)
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    return array if pa.types.is_primitive(array.type) and not pa.types.is_null(array.type) else to_text(array)
 
 
 @contextmanager

@@ -1,56 +1,111 @@
-"""The columns and options of a fit, as the command line gives them."""
+"""Fit a model to a table."""
 
 from __future__ import annotations
 
-import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from cauchynet.runtime import CauchyNetError, Column, Model
-from cauchynet.tables import Table, choose_inputs, choose_targets, choose_time
+from cauchynet.runtime.io.atomic import refuse_overwrite
+from cauchynet.runtime.io.files import check_model_path
+from cauchynet.tables import Table, TableOptions, choose_inputs, choose_targets, choose_time, read_table
+from cauchynet.tables.choosing import Names
 from cauchynet.train.search.options import check_options
 
-_PASSED_ON = ("hidden", "max_error", "max_params", "method", "seed", "relative", "warp", "validate")
+
+@dataclass(frozen=True)
+class FitOptions:
+    """Columns are named as a user types them, and found by role where they are not. The rest is as in `cauchynet.fit`.
+
+    `ordered` validates on the latest rows; None means that it does so if there is a time column.
+    """
+
+    target: Names = None
+    inputs: Names = None
+    weights: str | None = None
+    time: Names = None
+    ordered: bool | None = None
+    max_error: float | None = None
+    max_params: int | None = None
+    hidden: int | None = None
+    relative: bool = False
+    warp: bool = True
+    validate: bool = True
+    method: Literal["lm", "adam"] = "lm"
+    recipe: Mapping[str, Any] | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_options(self.hidden, self.max_error, self.max_params, self.method, self.seed, self.recipe)
+
+
+@dataclass(frozen=True)
+class FittedTable:
+    model: Model
+    table: Table
+
+
+def fit_file(
+    data: str, output: Path, options: FitOptions, reading: TableOptions, progress: bool = False
+) -> FittedTable:
+    check_model_path(output)
+    refuse_overwrite(output, data)
+    table = read_table(data, reading)
+    model = FitJob.of(table, options).fit(table, progress)
+    model.save(output)
+    return FittedTable(model, table)
 
 
 @dataclass(frozen=True)
 class FitJob:
+    """A fit whose columns have been chosen."""
+
     inputs: list[str]
     targets: list[str]
     weights: str | None
     time: list[str]  # the columns that order the rows
-    options: dict[str, Any]
+    options: FitOptions
 
     @classmethod
-    def of(cls, table: Table, args: argparse.Namespace, exclude: Sequence[str] = ()) -> FitJob:
+    def of(cls, table: Table, options: FitOptions, exclude: Sequence[str] = ()) -> FitJob:
         """Choose the columns, and note the choices in ``table.notes``."""
-        check_options(args.hidden, args.max_error, args.max_params, args.method, args.seed, None)
-        weights = table.column(args.weights) if args.weights else None
-        targets = choose_targets(table, args.target)
+        weights = table.column(options.weights) if options.weights else None
+        targets = choose_targets(table, options.target)
         if weights in targets:
             raise CauchyNetError(f"{weights!r} cannot be both the weights and a target; name the target with --target")
-        unused = [*exclude, *([weights] if weights else []), *(table.columns(args.time) if args.time else [])]
-        inputs = choose_inputs(table, targets, args.inputs, exclude=unused)
-        timeline = None if args.ordered is False else choose_time(table, args.time, exclude=[*targets, *exclude])
-        options = {name: getattr(args, name) for name in _PASSED_ON} | {"ordered": bool(args.ordered)}
-        if recipe := {name: value for name in ("epochs", "device") if (value := getattr(args, name)) is not None}:
-            if args.method != "adam":
-                raise CauchyNetError(f"--{next(iter(recipe))} applies only to --method adam")
-            options["recipe"] = recipe
-        return cls(inputs, targets, weights, timeline.columns if timeline else [], options)
+        unused = [*exclude, *([weights] if weights else []), *(table.columns(options.time) if options.time else [])]
+        inputs = choose_inputs(table, targets, options.inputs, exclude=unused)
+        timeline = None if options.ordered is False else choose_time(table, options.time, exclude=[*targets, *exclude])
+        # How the columns were named no longer matters, and must not make a fleet's job look new.
+        settings = replace(options, target=None, inputs=None, weights=None, time=None, ordered=bool(options.ordered))
+        return cls(inputs, targets, weights, timeline.columns if timeline else [], settings)
 
     def fit(self, table: Table, progress: bool = False) -> Model:
         """Fit the table, or any part of it."""
         x, y = (dict(zip(names, table.numbers(names).T, strict=True)) for names in (self.inputs, self.targets))
-        options = self.options.copy()
-        options["sample_weight"] = table.numbers([self.weights]) if self.weights else None
-        if self.time and (timeline := choose_time(table, ",".join(self.time))):
-            options["ordered"] = timeline.values.rank(method="first", na_option="top").to_numpy()
+        options, timeline = self.options, choose_time(table, self.time) if self.time else None
+        weights = table.numbers([self.weights]) if self.weights else None
         from cauchynet.train.fitting import fit  # only now, so that a bad table is refused without waiting for torch
 
-        # The reader has dealt with missing-value codes, as the user's options said.
-        model = fit(x, y, find_codes=False, progress=progress, **options)
+        model = fit(
+            x,
+            y,
+            hidden=options.hidden,
+            max_error=options.max_error,
+            max_params=options.max_params,
+            method=options.method,
+            seed=options.seed,
+            sample_weight=weights,
+            relative=options.relative,
+            ordered=timeline.values.rank(method="first", na_option="top").to_numpy() if timeline else options.ordered,
+            warp=options.warp,
+            validate=options.validate,
+            find_codes=False,  # the reader has dealt with them, as the user's options said
+            progress=progress,
+            recipe=options.recipe,
+        )
         return model.replace(inputs=_with_units(model.inputs, table), outputs=_with_units(model.outputs, table))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -14,30 +14,53 @@ import pyarrow as pa
 
 from cauchynet.runtime import CauchyNetError, Column, Model, OutOfRangeWarning
 from cauchynet.runtime.arrays import Floats, Mask
-from cauchynet.runtime.formatting import listed
-from cauchynet.runtime.rows import default_names
+from cauchynet.runtime.loading import read_model
 from cauchynet.tables.arrow import from_numpy, is_blank, to_text
 from cauchynet.tables.blocks import Block, OpenTable
+from cauchynet.tables.matching import match_inputs
 from cauchynet.tables.numbers import NumberReader, unreadable_cell
 from cauchynet.tables.options import TableOptions
 from cauchynet.tables.source import naming, open_table
 from cauchynet.tables.writing import table_writer
 from cauchynet.train.data.codes import find_codes
-from cauchynet.train.data.names import find_columns, matching_columns, unique_names
+from cauchynet.train.data.names import unique_names
+from cauchynet.workflows.outputs import check_outputs
 
 # NumPy takes about 1 s for this many multiply-adds. Numba starts in 0.5 s, but in seconds the first time.
 NUMBA_PAYS_FROM = 8e8
 
 
-def predict_table(
-    model: Model,
+@dataclass(frozen=True)
+class InputFindings:
+    """What was seen in the table's column `name`, which fed the model's input `column`."""
+
+    name: str
+    column: Column
+    codes: list[float]  # the numbers that were taken as missing
+    unit: str
+
+
+@dataclass(frozen=True)
+class Predicted:
+    rows: int
+    missing: int  # rows that lack an input
+    outside: int  # rows with an input beyond its range
+    first_outside: int  # the line of the first of those
+    inputs: list[InputFindings]
+    notes: list[str]  # how the table was read
+
+
+def predict_file(
+    model_path: str | Path,
     source: str | Path,
     output: str | Path | None,
     options: TableOptions,
     inputs: str | None = None,
     backend: str | None = None,
-) -> list[str]:
-    """Write the table with its predictions, and return what the user should be told."""
+) -> Predicted:
+    """Write the table with its predictions; with no `output`, to standard output."""
+    check_outputs([output], model_path, source)
+    model = read_model(model_path)
     with open_table(source, options) as stream:
         first = list(islice(stream.blocks, 2))
         with naming(source):
@@ -59,28 +82,7 @@ def predict_table(
                 written = writer.submit(write, columns)
             if written:
                 written.result()
-    return list(job.summary())
-
-
-def match_inputs(model: Model, names: Sequence[str], has_header: bool, wanted: str | None) -> list[str]:
-    """The table's columns in the model's order: by name, or by position where either side has no names."""
-    if wanted:
-        chosen = find_columns(wanted, names)
-        if len(chosen) != model.n_inputs:
-            raise CauchyNetError(f"--inputs names {len(chosen)} columns; the model takes {listed(model.input_names)}")
-        return chosen
-    found = {name: matching_columns(name, names) for name in model.input_names}
-    chosen = [matches[0] for matches in found.values() if len(matches) == 1]
-    if len(set(chosen)) == model.n_inputs:
-        return chosen
-    is_nameless = not has_header or (not chosen and model.input_names == default_names("x", model.n_inputs))
-    if is_nameless and len(names) == model.n_inputs:
-        return list(names)
-    absent = [name for name, matches in found.items() if len(matches) != 1 or chosen.count(matches[0]) > 1]
-    raise CauchyNetError(
-        f"the model needs {listed(absent)}, and the columns are {listed(names)}. "
-        "If they go by other names, give them in the model's order with --inputs"
-    )
+    return job.result()
 
 
 @dataclass
@@ -150,26 +152,10 @@ class _Job:
             warnings.simplefilter("ignore", OutOfRangeWarning)  # Counted in the summary.
             return np.asarray(self._model.predict(x)).reshape(len(x), -1)
 
-    def summary(self) -> Iterator[str]:
+    def result(self) -> Predicted:
         notes = self._stream.notes + ["decimal commas"] * any(r.decimal == "," for r in self._readers.values())
-        yield f"Predicted {self._rows - self._missing:,} of {self._rows:,} rows" + f" ({'; '.join(notes)})" * bool(
-            notes
-        )
-        if self._missing:
-            yield f"{_rows(self._missing)} a missing input, and so an empty prediction"
-        if self._outside:
-            ranges = listed([f"{c.name} {c.low:.6g} to {c.high:.6g}" for c in self._model.inputs], 4)
-            yield (
-                f"{_rows(self._outside)} an input outside the model's valid range ({ranges}), held at the edge; "
-                f"the first is on line {self._first_outside}"
-            )
-        for name, source in self._inputs.items():
-            for code in sorted(source.codes):
-                yield f"{code:g} in {name} was taken as a missing-value code (--missing none keeps it)"
-            unit = source.reader.unit or self._stream.units.get(name)
-            if unit and source.column.unit and unit != source.column.unit:
-                yield f"Warning: {name} is in {unit}, and the model was fitted on {source.column.unit}"
-
-
-def _rows(count: int) -> str:
-    return "1 row has" if count == 1 else f"{count:,} rows have"
+        inputs = [
+            InputFindings(name, one.column, sorted(one.codes), one.reader.unit or self._stream.units.get(name, ""))
+            for name, one in self._inputs.items()
+        ]
+        return Predicted(self._rows, self._missing, self._outside, self._first_outside, inputs, notes)

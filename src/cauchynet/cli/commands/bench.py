@@ -8,23 +8,14 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
 import sys
-import tempfile
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cauchynet.device_tests import benchmark
 from cauchynet.device_tests.emulated import BOARDS
-from cauchynet.export.exporting import export_model
-from cauchynet.export.options import ExportOptions
-from cauchynet.runtime import CauchyNetError, Model
-from cauchynet.runtime.errors import MissingExtraError
-from cauchynet.runtime.io.files import read
-
-if TYPE_CHECKING:
-    from cauchynet.runtime.forecast.forecaster import Forecaster
+from cauchynet.runtime import CauchyNetError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,46 +29,33 @@ def run(args: argparse.Namespace) -> int:
     if args.board:
         if args.merge or args.backend or args.label:
             raise CauchyNetError("--merge, --backend and --label do not go with --board")
-        return _on_board(read(args.model), args)
+        return _on_board(args)
     if args.fixed_point:
         raise CauchyNetError("--fixed-point needs --board")
-    if args.merge:
-        return benchmark.run(args)
-    model = read(args.model)
-    with tempfile.TemporaryDirectory() as folder:
-        original, args.model = args.model, Path(folder, f"{args.model.stem}.npz")
-        model.save(args.model)
-        _export_graphs(model, original, args)
-        return benchmark.run(args)
+    return benchmark.run(args, partial(_on_host, max_error=args.max_error))
 
 
-def _export_graphs(model: Model | Forecaster, original: Path, args: argparse.Namespace) -> None:
-    """Put an ONNX or TFLite file beside the .npz for each engine that is there to run it."""
-    backends = [benchmark.BACKENDS[name] for name in args.backend or benchmark.BACKENDS]
-    for suffix in sorted({backend.suffix for backend in backends if find_spec(backend.module)} - {".npz"}):
-        try:
-            export_model(model, suffix[1:], args.model.with_suffix(suffix), max_error=args.max_error)
-        except (CauchyNetError, MissingExtraError) as error:
-            # A small device may have the engine and the file, but not the exporter.
-            if isinstance(error, MissingExtraError) and original.with_suffix(suffix).exists():
-                shutil.copy(original.with_suffix(suffix), args.model.with_suffix(suffix))
-            else:
-                print(f"No {suffix} export: {error}", file=sys.stderr)
+def _on_host(path: Path, options: benchmark.BenchOptions, max_error: float | None) -> benchmark.Json:
+    from cauchynet.workflows.bench import bench_on_host
+
+    result = bench_on_host(path, options, max_error)
+    for suffix, reason in result.unexported.items():
+        print(f"No {suffix} export: {reason}", file=sys.stderr)
+    return result.report
 
 
-def _on_board(model: Model | Forecaster, args: argparse.Namespace) -> int:
-    from cauchynet.device_tests.emulated.forecasters import bench_forecaster
-    from cauchynet.device_tests.emulated.models import bench_model
+def _on_board(args: argparse.Namespace) -> int:
+    from cauchynet.export.options import ExportOptions
+    from cauchynet.workflows.bench import bench_on_board
 
-    options = ExportOptions(fixed_point=args.fixed_point, max_error=args.max_error)
-    if isinstance(model, Model):
-        job, (cost, checked) = "one prediction", bench_model(model, args.board, options)
-    else:
-        job, (cost, checked) = "one reading and forecast", bench_forecaster(model, args.board, options)
+    result = bench_on_board(
+        args.model, args.board, ExportOptions(fixed_point=args.fixed_point, max_error=args.max_error)
+    )
+    cost, checked = result.cost, result.checked
     report = {
         "board": args.board,
         "emulated": True,
-        "job": job,
+        "job": result.job,
         "fixed_point": args.fixed_point,
         cost.unit: cost.worst,
         f"median_{cost.unit}": cost.median,

@@ -5,10 +5,13 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from cauchynet.runtime.formatting import rounded_up
+from cauchynet.train.approx.choices import CONVERSION_FORMS
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .pt or .npz model that has no warp")
-    parser.add_argument("--form", choices=("chebyshev", "square"), default="chebyshev", help="default: chebyshev")
+    parser.add_argument("--form", choices=CONVERSION_FORMS, default="chebyshev", help="default: chebyshev")
     parser.add_argument(
         "--max-error",
         type=float,
@@ -21,17 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cauchynet.cli import approx_summary as summary
-    from cauchynet.runtime.formatting import rounded_up
-    from cauchynet.runtime.io.atomic import refuse_overwrite
-    from cauchynet.runtime.io.files import check_model_path, read_model
-    from cauchynet.train.approx import convert
+    from cauchynet.workflows.approx import convert_file
 
-    check_model_path(args.output)
-    refuse_overwrite(args.output, args.model)
-    source = read_model(args.model)
-    model = convert(source, args.max_error, args.form)
-    model.save(args.output)
-
+    result = convert_file(args.model, args.output, args.form, args.max_error)
+    source, model = result.network, result.model
     assert model.error_bound is not None
     table = summary.cost_table({"rational": source.replace(error_bound=None), args.form: model}, args.form)
     print(*table, "", sep="\n")

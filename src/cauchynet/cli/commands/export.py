@@ -3,14 +3,48 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
-from cauchynet.export.exporting import TARGETS, add_export_arguments, run_export
+from cauchynet.export.targets import TARGETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", required=True, choices=TARGETS, help="the target")
-    add_export_arguments(parser)
+    add_common_arguments(parser)
+
+
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a .pt or .npz model, or a CauchyNet state_dict")
+    parser.add_argument("-o", "--output", type=Path, help="the file or folder to write (default: beside the model)")
+    parser.add_argument("--name", help="the prefix of generated names (default: from the model's file name)")
+    parser.add_argument("--fixed-point", action="store_true", help="integers only, for chips with no float unit")
+    parser.add_argument(
+        "--max-error",
+        type=float,
+        metavar="E",
+        help="the limit to check against (default: the model's own, or else 1e-5 of the target's range)",
+    )
+    parser.add_argument(
+        "--range", type=_ranges, metavar="LOW:HIGH,...", help="valid ranges: one per input, or one for all"
+    )
+    parser.add_argument(
+        "--subtract-offset",
+        action="store_true",
+        help="measure columns such as Unix time or gigahertz from a round number, so that float32 keeps their digits",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    run_export(args)
+    from cauchynet.export.options import ExportOptions
+    from cauchynet.workflows.export import export_file
+
+    name = args.model.stem if args.name is None else args.name
+    options = ExportOptions(name, args.fixed_point, args.max_error, args.range, args.subtract_offset)
+    print(*export_file(args.model, args.to, args.output, options), sep="\n")
+
+
+def _ranges(text: str) -> list[tuple[float, float]]:
+    try:
+        return [(float(low), float(high)) for low, high in (part.split(":") for part in text.split(","))]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected LOW:HIGH,LOW:HIGH,..., not {text!r}") from None

@@ -9,9 +9,15 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from cauchynet.tables import TableOptions, add_table_arguments
-from cauchynet.workflows.fleet import add_fleet_arguments
+from cauchynet.cli.arguments import add_table_arguments, options_from, table_options
+from cauchynet.runtime.errors import CauchyNetError
+
+if TYPE_CHECKING:
+    from cauchynet.workflows.fit import FitOptions
+
+SOME_DEVICES_FAILED = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,26 +43,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=int, metavar="N", help="for --method adam (default: 200)")
     add("--device", help="for --method adam: cpu (default), cuda or mps")
     add("--seed", type=int, default=0, help="for the random starts (default: 0)")
-    add_fleet_arguments(parser)
+    _add_fleet_arguments(parser)
     add_table_arguments(parser)
 
 
+def _add_fleet_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("one model for each device")
+    group.add_argument("--by", metavar="COL", help="the column (or A,B) of device ids; -o then names a folder")
+    group.add_argument("--jobs", type=_count, metavar="N", help="devices fitted at once (default: one for each core)")
+    group.add_argument("--cluster", metavar="ADDRESS", help="fit on the Dask cluster whose scheduler is there")
+    group.add_argument("--save-as", choices=("pt", "npz"), default="pt", help="the models' file type (default: pt)")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number of at least 1")
+    return int(text)
+
+
 def run(args: argparse.Namespace) -> int:
-    if args.by:
-        from cauchynet.workflows.fleet.run import fit_fleet
-
-        return fit_fleet(args)
     from cauchynet.cli.fit_summary import summary
-    from cauchynet.runtime.io.atomic import refuse_overwrite
-    from cauchynet.runtime.io.files import check_model_path
-    from cauchynet.tables import read_table
-    from cauchynet.workflows.fit import FitJob
+    from cauchynet.workflows.fit import FitOptions, fit_file
 
+    options = options_from(args, FitOptions, recipe=_recipe(args))
+    if args.by:
+        return _run_fleet(args, options)
     output = args.output or Path("model.pt")
-    check_model_path(output)
-    refuse_overwrite(output, args.data)
-    table = read_table(args.data, TableOptions.from_args(args))
-    model = FitJob.of(table, args).fit(table, progress=sys.stderr.isatty())
-    model.save(output)
-    print("\n".join([*summary(model, table), f"Saved {output}"]))
+    fitted = fit_file(args.data, output, options, table_options(args), progress=sys.stderr.isatty())
+    print(*summary(fitted.model, fitted.table), f"Saved {output}", sep="\n")
     return 0
+
+
+def _recipe(args: argparse.Namespace) -> dict[str, Any] | None:
+    recipe = {name: value for name in ("epochs", "device") if (value := getattr(args, name)) is not None}
+    if recipe and args.method != "adam":
+        raise CauchyNetError(f"--{next(iter(recipe))} applies only to --method adam")
+    return recipe or None
+
+
+def _run_fleet(args: argparse.Namespace, options: FitOptions) -> int:
+    from cauchynet.cli.fleet_summary import plan_lines, result_lines
+    from cauchynet.workflows.fleet.planning import FleetOptions, plan_fleet
+    from cauchynet.workflows.fleet.run import run_fleet
+
+    fleet_options = options_from(args, FleetOptions, output=args.output or Path("fleet"))
+    plan = plan_fleet(args.data, fleet_options, options, table_options(args))
+    print(*plan_lines(plan), sep="\n")
+    fleet = run_fleet(plan, progress=sys.stderr.isatty())
+    print(*result_lines(fleet), sep="\n")
+    return 0 if fleet.ok else SOME_DEVICES_FAILED

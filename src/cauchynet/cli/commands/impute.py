@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 
-from cauchynet.runtime.errors import CauchyNetError
-from cauchynet.tables import TableOptions, add_table_arguments
+from cauchynet.cli.arguments import add_table_arguments, options_from, periods, table_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,34 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
 
 
-def periods(text: str) -> list[int]:
-    try:
-        return [] if text.lower() == "none" else [int(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError("give whole numbers of steps, such as 24,168, or 'none'") from None
-
-
 def run(args: argparse.Namespace) -> None:
-    from cauchynet.runtime.io.atomic import check_output, refuse_overwrite
-    from cauchynet.tables import read_table
-    from cauchynet.workflows.impute import FilledTable
+    from cauchynet.cli.impute_summary import summary
+    from cauchynet.workflows.impute import ImputeOptions, impute_file
 
-    for path in filter(None, (args.output, args.plot)):
-        check_output(path)
-        refuse_overwrite(path, args.data)
-    if args.plot:
-        from cauchynet.report.style import plot_format
-
-        plot_format(args.plot)
-        if args.output and Path(args.output).resolve() == Path(args.plot).resolve():
-            raise CauchyNetError("-o and --plot name the same file")
-    table = read_table(args.data, TableOptions.from_args(args))
-    for note in table.notes:
+    filled = impute_file(args.data, args.output, args.plot, options_from(args, ImputeOptions), table_options(args))
+    for note in filled.table.notes:
         print(f"note: {note}", file=sys.stderr)
-    filled = FilledTable.of(table, args)
-    filled.write(args.output)
-    print("\n".join(filled.summary()), file=sys.stderr if args.output in (None, "-") else sys.stdout)
-    if args.plot:
-        from cauchynet.report.impute_plot import plot_fills
-
-        plot_fills(filled.result, args.plot)
+    print(*summary(filled), sep="\n", file=sys.stderr if args.output in (None, "-") else sys.stdout)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.formatting import rounded_up
-from cauchynet.runtime.io.files import read
+from cauchynet.runtime.loading import read
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(model: Model, poles: bool = False) -> list[str]:
-    size = f"{model.hidden} hidden units" if model.kind == "rational" else f"degree {model.degree}"
-    lines = [f"A {model.kind} model: {size}, {model.n_params:,} parameters, {model.n_bytes:,} bytes as float32"]
+    lines = [
+        f"A {model.kind} model: {model.core.size}, {model.n_params:,} parameters, {model.n_bytes:,} bytes as float32"
+    ]
     lines += ["Inputs, with their valid ranges:", *map(_column_line, model.inputs)]
     lines += ["Outputs, with their bounds:", *map(_column_line, model.outputs)]
     share = " of the value" if model.relative else ""
@@ -30,10 +31,12 @@ def describe(model: Model, poles: bool = False) -> list[str]:
         lines.append(f"Error budget: {model.max_error:g}{share}")
     if model.error_bound is not None:
         how = "proven" if model.proven else "measured"
-        lines.append(f"In float64: within {rounded_up(model.error_bound)}{share} of {model.error_reference} ({how})")
+        lines.append(
+            f"In float64: within {rounded_up(model.error_bound)}{share} of {model.provenance.reference} ({how})"
+        )
     if not model.fits_float32:
         lines.append("float32 cannot hold this model: it runs in float64, and exports only to npz.")
-    if poles and model.kind == "rational":
+    if poles and len(model.poles):
         lines.append("Poles, one line per unit:")
         lines += ["  " + "  ".join(f"{pole:.9g}" for pole in unit) for unit in model.poles]
     return lines

@@ -8,9 +8,15 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from cauchynet.cli.arguments import add_table_arguments, table_options
 from cauchynet.runtime.errors import explain_missing_extras
-from cauchynet.tables import TableOptions, add_table_arguments
+from cauchynet.runtime.formatting import listed
+
+if TYPE_CHECKING:
+    from cauchynet.workflows.predict import Predicted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,13 +32,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @explain_missing_extras("tables")
 def run(args: argparse.Namespace) -> None:
-    from cauchynet.runtime.io.atomic import check_output, refuse_overwrite
-    from cauchynet.runtime.io.files import read_model
-    from cauchynet.workflows.predict import predict_table
+    from cauchynet.workflows.predict import predict_file
 
-    if args.output:
-        check_output(args.output)
-        refuse_overwrite(args.output, args.model, args.data)
-    model = read_model(args.model)
-    for line in predict_table(model, args.data, args.output, TableOptions.from_args(args), args.inputs, args.backend):
-        print(line, file=sys.stderr)
+    result = predict_file(args.model, args.data, args.output, table_options(args), args.inputs, args.backend)
+    print(*_summary(result), sep="\n", file=sys.stderr)
+
+
+def _summary(result: Predicted) -> Iterator[str]:
+    notes = f" ({'; '.join(result.notes)})" if result.notes else ""
+    yield f"Predicted {result.rows - result.missing:,} of {result.rows:,} rows{notes}"
+    if result.missing:
+        yield f"{_rows(result.missing)} a missing input, and so an empty prediction"
+    if result.outside:
+        columns = [found.column for found in result.inputs]
+        ranges = listed([f"{c.name} {c.low:.6g} to {c.high:.6g}" for c in columns], 4)
+        yield (
+            f"{_rows(result.outside)} an input outside the model's valid range ({ranges}), held at the edge; "
+            f"the first is on line {result.first_outside}"
+        )
+    for found in result.inputs:
+        for code in found.codes:
+            yield f"{code:g} in {found.name} was taken as a missing-value code (--missing none keeps it)"
+        if found.unit and found.column.unit and found.unit != found.column.unit:
+            yield f"Warning: {found.name} is in {found.unit}, and the model was fitted on {found.column.unit}"
+
+
+def _rows(count: int) -> str:
+    return "1 row has" if count == 1 else f"{count:,} rows have"

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import joblib
 
-from cauchynet.cli.program import signal_handled
 from cauchynet.runtime import CauchyNetError
+from cauchynet.workflows.signals import signal_handled
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -1,3 +1,5 @@
+"""Fixtures that run a model on every graph engine."""
+
 import pytest
 
 from cauchynet.export import to_onnx, to_tflite, to_tflite_micro

@@ -1,0 +1,91 @@
+"""The arithmetic of a model, which is all that a back end sees: input stages, one core, output stages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array
+from .columns import Column, InputStage, OutputStage
+from .core import Core
+from .errors import CauchyNetError
+from .ops import Ops, Value
+
+MAX_COLUMNS = 512  # the kernels keep a tile of every column on the stack
+
+
+class Traced(NamedTuple):
+    """A model's outputs, under the names that they have in an exported graph."""
+
+    y: Value  # [n, k]
+    out_of_range: Value  # [n, 1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StagedFunction:
+    inputs: Sequence[Column]
+    core: Core
+    outputs: Sequence[Column]
+
+    def __post_init__(self) -> None:
+        for side, count in (("inputs", self.core.n_inputs), ("outputs", self.core.n_outputs)):
+            columns = tuple(getattr(self, side))
+            object.__setattr__(self, side, columns)
+            if len(columns) != count or not 1 <= count <= MAX_COLUMNS:
+                raise CauchyNetError(
+                    f"the model names {len(columns)} {side} and has weights for {count}; 1 to {MAX_COLUMNS} are allowed"
+                )
+            if len({column.name for column in columns}) < count:
+                raise CauchyNetError(f"the model's {side} repeat a name: {[column.name for column in columns]}")
+        for column, is_singular in zip(self.inputs, self.core.singular, strict=True):
+            if column.hold and is_singular:
+                raise CauchyNetError(f"the model has a pole on the range of {column.name!r}")
+
+    def trace(self, ops: Ops, x: Value) -> Traced:
+        """The whole arithmetic, from raw rows x [n, m]."""
+        before, after = self.stages(ops.dtype)
+        y = after.unscale(ops, self.core.trace(ops, before.scale(ops, x)))
+        return Traced(ops.keep_nan(after.bound(ops, y), x), ops.outside(x, before.low, before.high))
+
+    def stages(self, dtype: Any = np.float64) -> tuple[InputStage, OutputStage]:
+        return self._stages[np.dtype(dtype).itemsize]
+
+    @cached_property
+    def _stages(self) -> dict[int, tuple[InputStage, OutputStage]]:
+        return {n: (InputStage.of(self.inputs, f"f{n}"), OutputStage.of(self.outputs, f"f{n}")) for n in (4, 8)}
+
+    @cached_property
+    def fits_float32(self) -> bool:
+        """Whether float32 can hold every step. If not, float32 input runs in float64 and float32 exports refuse."""
+        columns = (*self.inputs, *self.outputs)
+        return self.core.fits_float32 and all(
+            max(abs(c.low), abs(c.high), abs(c.offset), abs(c.gain), 1 / abs(c.gain)) < 1e37 for c in columns
+        )
+
+    def rounding_bound(self, epsilon: float) -> Array:
+        """[k], in raw units: the most that arithmetic of that machine epsilon can add; infinite with a warp."""
+        in_core = self.core.rounding_bound(epsilon)
+        if any(column.log_gain for column in (*self.inputs, *self.outputs)):
+            return np.full(self.n_outputs, np.inf)
+        after = self.stages()[1]
+        return np.asarray(in_core * after.gain * (1 + 2 * epsilon) + 3 * epsilon * (np.abs(after.offset) + after.gain))
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        return [column.name for column in self.inputs]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [column.name for column in self.outputs]
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.outputs)
