@@ -36,6 +36,7 @@ REFERENCES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", functions.UNARY)
 def test_every_function_is_the_one_that_its_name_says(name):
     model = approximate(f"{name}(x)", (1.1, 1.9) if name == "acosh" else (0.1, 0.9), 1e-9, "chebyshev")
@@ -58,6 +59,7 @@ def test_a_ball_holds_the_functions_values_and_crosses_no_cut(name):
     assert accepted >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["rational", "chebyshev"])
 @pytest.mark.parametrize(
     ("text", "interval", "max_error", "function"),

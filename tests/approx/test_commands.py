@@ -10,6 +10,7 @@ from cauchynet import runtime
 from support.models import random_model, random_rows
 
 
+@pytest.mark.compiler
 @pytest.mark.parametrize("form", ["rational", "chebyshev", "square"])
 def test_a_formula_becomes_checked_c(cli, form):
     out = cli("approx", "log(x)", "--on", 0.5, 8, "--max-error", 1e-5, "--form", form, "-o", "log.pt").out

@@ -22,6 +22,7 @@ def test_a_factor_has_its_closed_form(w, piece):
     assert np.abs(np.polynomial.chebyshev.chebval(z, coefficients) - exact).max() <= tail + 1e-13
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["chebyshev", "square"])
 @pytest.mark.parametrize(
     ("hidden", "inputs", "outputs"), [(1, 1, 1), (6, 1, 1), (4, 1, 3), (3, 2, 1), (8, 4, 2), (4, 32, 1)]

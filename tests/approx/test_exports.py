@@ -42,6 +42,8 @@ def model_named(name):
     return MODELS[name]()
 
 
+@pytest.mark.slow
+@pytest.mark.compiler
 @pytest.mark.parametrize("fixed_point", [False, True])
 @pytest.mark.parametrize("name", MODELS)
 def test_c_is_clean_accurate_and_never_divides(name, fixed_point):
@@ -71,6 +73,7 @@ def test_an_even_or_odd_function_takes_half_the_coefficients(name, fixed_point):
     assert f"f_a0[{len(table.values)}] F_FLASH" in generate(model, "f", fixed_point).files["f.c"]
 
 
+@pytest.mark.compiler
 @pytest.mark.parametrize("text", ["exp(x)", "log(x + 1.01)", "1/(1 + 900*x^2)", "x^2"])
 def test_a_rational_formula_in_c_stays_within_its_float32_bound(text):
     model = approximate(text, (-1, 1), 1e-4)

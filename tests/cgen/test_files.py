@@ -12,6 +12,8 @@ from cauchynet.runtime.io.atomic import write_files
 from support.c_code import STRICT, compile_strictly, program_of, run
 from support.models import random_model
 
+pytestmark = pytest.mark.compiler
+
 AWKWARD = [
     "*/ int oops; /*",
     "line\nbreak\r#error no",

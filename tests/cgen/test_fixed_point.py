@@ -13,6 +13,8 @@ from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from support.c_code import SANITIZE, program_of, spans
 from support.models import paper_formula, random_model, random_rows
 
+pytestmark = pytest.mark.compiler
+
 LEAST, MOST = -(2**31), 2**31 - 1
 
 
@@ -42,6 +44,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", MODELS)
 def test_stays_within_the_default_limit_and_never_overflows(case):
     model = MODELS[case]()

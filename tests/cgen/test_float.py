@@ -14,6 +14,8 @@ from cauchynet.runtime import CauchyNetError, Column, Model, RationalCore
 from support.c_code import SANITIZE, program_of, spans
 from support.models import paper_formula, random_core, random_model, random_rows
 
+pytestmark = pytest.mark.compiler
+
 
 def with_weights(model, change):
     w = model.core.w.copy()

@@ -27,6 +27,7 @@ def test_a_noiseless_series_is_continued_past_its_range(series):
     assert ahead(series[:330], 60).forecast[0] == pytest.approx(series[330:390], abs=1e-3 * np.ptp(series[:330]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("series", "share"),
     [

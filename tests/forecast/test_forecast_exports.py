@@ -55,6 +55,7 @@ def test_c_streams_through_gaps_and_flags_them(kind, tmp_path):
         subprocess.run([*compiler, *STRICT, "-fsyntax-only", "f.c"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.compiler
 def test_the_selftest_notices_a_lost_test_for_nan():
     model = trained("seasonal")[0]
     sources = {**checked_files(model, "f", ExportOptions())[0], "replay.c": replay_source("f", 1)}
@@ -111,6 +112,7 @@ def test_past_the_limit_nothing_is_written(tmp_path, to):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.compiler
 def test_a_columns_name_stays_a_comment():
     model = trained("plain")[0]
     named = dataclasses.replace(model, column=Column("*/ #error /* ??/\n\\", model.column.low, model.column.high))

@@ -25,6 +25,7 @@ def ragged(with_dates):
     return pd.concat([dated(f"s{i}", starts[i], y) for i, y in enumerate(series)], ignore_index=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_dates", [True, False])
 @pytest.mark.parametrize("later", [0, 60])
 def test_changing_the_future_changes_no_earlier_forecast(with_dates, later):

@@ -115,6 +115,7 @@ def test_bad_requests(cli, tmp_path, arguments, cause):
     assert [path.name for path in tmp_path.iterdir()] == ["model.npz"]
 
 
+@pytest.mark.compiler
 @pytest.mark.parametrize("to", [*LOADERS, "c"])
 @pytest.mark.parametrize("inputs", [1, 3])
 def test_a_bare_network_with_poles_near_its_range_keeps_its_digits(to, inputs, cli):

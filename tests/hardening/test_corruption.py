@@ -151,6 +151,7 @@ def used(path):
     return table.numbers(table.columns("in0,in1,y"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "style", [{}, {"sep": ";", "decimal": ","}, {"sep": " "}], ids=["commas", "european", "spaces"]
 )
@@ -172,6 +173,7 @@ def test_damage_to_one_line_of_a_table_changes_no_other(tmp_path, style):
     assert accepted > 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "sheet", "parquet"])
 def test_heavy_damage_to_a_table_never_crashes(tmp_path, kind):
     content = {"csv": FRAME[:6].to_csv().encode(), "parquet": FRAME.to_parquet()}.get(kind) or as_workbook()

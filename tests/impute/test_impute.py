@@ -253,6 +253,7 @@ def test_nothing_to_fill():
     assert result.summary.empty
 
 
+@pytest.mark.slow
 def test_any_pattern_of_gaps_in_a_short_table_gives_finite_values():
     rng = np.random.default_rng(0)
     for _ in range(60):

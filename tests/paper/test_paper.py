@@ -49,6 +49,7 @@ def test_only_a_full_run_replaces_the_published_page(arguments, message, capsys)
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["peaks", "gaps"])
 def test_adam_comes_within_twice_the_authors_error(name):
     assert measure(FULL.adam(TASKS[name]), TASKS[name].split(0), 0).mae < 2 * AUTHORS_MAE[name]
@@ -97,6 +98,7 @@ def test_the_trend_of_series_h1_drops_the_daily_cycle(tmp_path):
     np.testing.assert_allclose(split.test.y, 500 + 0.1 * split.test.x[:, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_baseline_learns_the_surface_and_keeps_its_best_epoch(name):
     split = TASKS["surface"].split(0)

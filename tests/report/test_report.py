@@ -85,6 +85,7 @@ def test_the_alternatives_get_the_models_logarithmic_scales(report):
     assert "far outside" not in page.pictures[-1]
 
 
+@pytest.mark.slow
 def test_many_inputs_and_outputs_with_other_names(report):
     model = random_model(3, 11, 2, warp=True, relative=True)
     table = table_of(model).rename(columns={"out0": "a", "out1": "b"})
@@ -119,6 +120,7 @@ def test_a_fitted_model_shows_its_held_out_errors(report):
     assert "other widths" in page.pictures[2]
 
 
+@pytest.mark.slow
 def test_the_page_stays_small_and_keeps_the_worst_row(report):
     model = random_model(2, 1)
     table = table_of(model, 200_000)

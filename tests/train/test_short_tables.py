@@ -5,6 +5,8 @@ import pytest
 
 from support.fitting import DENSE, box, fitted, noise
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("rows", "inputs"), [(20, 1), (40, 3)])
 def test_units_offsets_and_row_order_change_nothing(rows, inputs):
