@@ -1,6 +1,6 @@
 """The runtime beside ONNX Runtime, LiteRT and eager torch, on the same models.
 
-python -m benchmarks.runtime [engines] [unlisted] [forms] [threads] [startup]
+python -m benchmarks.runtime [engines] [unlisted] [segments] [forms] [threads] [startup]
 """
 
 import argparse
@@ -17,6 +17,7 @@ import onnxruntime
 import pandas as pd
 import torch
 from ai_edge_litert.interpreter import Interpreter
+from scipy.interpolate import PPoly
 
 import cauchynet
 from benchmarks.common import best_times, geometric_mean, markdown_table
@@ -25,6 +26,7 @@ from cauchynet.export.graph.onnx_graph import OnnxGraph
 from cauchynet.export.graph.tflite_graph import TfliteGraph
 from cauchynet.runtime import Model
 from cauchynet.runtime.kernels.lanes import KERNEL_OPTIONS, splat, total
+from tests.support.forms import model_around, random_segments
 from tests.support.models import random_model, random_rows
 
 LISTED = [(8, 1), (128, 1), (32, 4), (32, 8), (64, 16)]
@@ -95,6 +97,29 @@ def compare(shapes: list[tuple[int, int]], sizes: list[int]) -> None:
     print(markdown_table(["rows", "(h, m)", *(f"{name}, µs" for name in times), "lead"], table), end="\n\n")
     summary = [[rows, f"{geometric_mean(each):.1f}x", f"{min(each):.1f}x"] for rows, each in ratios.items()]
     print(markdown_table(["rows", "geometric mean", "worst shape"], summary))
+
+
+def segment_contenders(model: Model, rows: int) -> Calls:
+    """SciPy gets the same polynomials in raw units, and has no range checks to pay for."""
+    x, column, after = random_rows(model, rows, dtype=np.float32), model.inputs[0], model.stages()[1]
+    powers = model.core.coefficients[..., 0] * after.gain * column.gain ** np.arange(model.degree + 1)
+    powers[:, 0] += after.offset
+    scipy = PPoly(powers.T[::-1], column.from_unit(model.core.knots))
+    peers = {"onnxruntime": onnx_runner(model), "LiteRT": litert_runner(model, rows), "SciPy": scipy}
+    for run in peers.values():
+        np.testing.assert_allclose(run(x).ravel(), model.predict(x), atol=0.02)
+    ours = x[0] if rows == 1 else x
+    return {"cauchynet": lambda: model.predict(ours)} | {name: lambda run=run: run(x) for name, run in peers.items()}
+
+
+def segments() -> None:
+    table = []
+    for rows in (1, 4096):
+        for shape in ((4, 5), (12, 3), (64, 1), (500, 2)):
+            times = best_times(segment_contenders(model_around(random_segments(*shape)).replace(threads=1), rows))
+            ours, *peers = times.values()
+            table.append([rows, shape, *(1e6 * each for each in times.values()), f"{min(peers) / ours:.1f}x"])
+    print(markdown_table(["rows", "(segments, degree)", *(f"{name}, µs" for name in times), "lead"], table))
 
 
 def input_forms(model: Model) -> Calls:
@@ -198,6 +223,7 @@ def startup() -> None:
 PARTS = {
     "engines": lambda: compare(LISTED, [1, 64, 4096, 1_000_000]),
     "unlisted": lambda: compare(UNLISTED, [1, 4096]),
+    "segments": segments,
     "forms": forms,
     "threads": threads,
     "startup": startup,

@@ -141,6 +141,24 @@ def gather(context: Any, builder: Any, signature: Any, pointer: Any, stride: Any
     return vector
 
 
+@_instruction(lambda pointer, indices: indices)
+def pick(context: Any, builder: Any, signature: Any, pointer: Any, indices: Any) -> Any:
+    """The vector of `pointer[index]`, for whole numbers in the lanes of `indices`."""
+    whole = builder.fptosi(indices, ir.VectorType(ir.IntType(32), indices.type.count))
+    vector = ir.Constant(indices.type, ir.Undefined)
+    for lane in map(ir.IntType(32), range(indices.type.count)):
+        index = builder.zext(builder.extract_element(whole, lane), ir.IntType(64))
+        vector = builder.insert_element(vector, builder.load(builder.gep(pointer, [index]), align=1), lane)
+    return vector
+
+
+@_instruction(lambda value, limit, amount: value)
+def where_at_least(context: Any, builder: Any, signature: Any, value: Any, limit: Any, amount: Any) -> Any:
+    """`amount` in the lanes where the value reaches the limit, and 0 in the others. NaN does not reach it."""
+    value, limit, amount = _all_spread(context, builder, signature, value, limit, amount)
+    return builder.select(builder.fcmp_ordered(">=", value, limit), amount, ir.Constant(value.type, None))
+
+
 @_instruction(lambda number: Lanes(number))
 def splat(context: Any, builder: Any, signature: Any, number: Any) -> Any:
     """The number in every lane."""

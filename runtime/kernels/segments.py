@@ -1,53 +1,49 @@
-"""The segments core's kernels."""
+"""The segments core's kernels. Bisection takes the same steps for every z, so it needs no branch."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from .lanes import Pointer, advance, inner, width
+from .lanes import Pointer, advance, inner, load, pick, splat, store, where_at_least, width
 
-SEGMENTS, DEGREE, ROW_LENGTH, HEADER = range(4)
+SEGMENTS, DEGREE, ZERO, HEADER = range(4)
 
 
 def pack(table: Array, degree: int) -> Array:
-    """The header, then a row for each segment: its start, and each output's coefficients."""
-    return np.concatenate([[len(table), degree, table.shape[1]], table.ravel()])
-
-
-@inner
-def _segment_of(pack: Pointer, z: Any) -> Pointer:
-    """By bisection, in the same steps for every z."""
-    count, length, at = int(pack[SEGMENTS]), int(pack[ROW_LENGTH]), HEADER
-    while count > 1:
-        half = count >> 1
-        at += half * length * (z >= pack[at + half * length])
-        count -= half
-    return advance(pack, at)
-
-
-@inner
-def _horner(segment: Pointer, degree: int, output: int, z: Any) -> Any:
-    a, u = advance(segment, 1 + output * (degree + 1)), z - segment[0]
-    total = a[degree]
-    for n in range(degree - 1, -1, -1):
-        total = total * u + a[n]
-    return total
+    """The header, then the table by columns: the starts, and each output's coefficients from the lowest degree."""
+    return np.concatenate([[len(table), degree, 0], table.T.ravel()])
 
 
 @inner
 def row(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
-    segment = _segment_of(pack, z[0])
+    segments, degree, starts = int(pack[SEGMENTS]), int(pack[DEGREE]), advance(pack, HEADER)
+    at, count = 0, segments
+    while count > 1:
+        half = count >> 1
+        at += half * (z[0] >= starts[at + half])
+        count -= half
+    u = z[0] - starts[at]
     for j in range(k):
-        t[j] = _horner(segment, int(pack[DEGREE]), j, z[0])
+        a = advance(starts, (1 + j * (degree + 1)) * segments + at)
+        total = a[degree * segments]
+        for n in range(degree - 1, -1, -1):
+            total = total * u + a[n * segments]
+        t[j] = total
 
 
 @inner
 def tile(pack: Pointer, m: int, k: int, z: Pointer, t: Pointer) -> None:
-    lanes = width(pack)
-    for lane in range(lanes):
-        segment = _segment_of(pack, z[lane])
-        for j in range(k):
-            t[j * lanes + lane] = _horner(segment, int(pack[DEGREE]), j, z[lane])
+    segments, degree, starts = int(pack[SEGMENTS]), int(pack[DEGREE]), advance(pack, HEADER)
+    values, at, count = load(z, 0), splat(pack[ZERO]), segments
+    while count > 1:
+        half = count >> 1
+        at += where_at_least(values, pick(advance(starts, half), at), half)
+        count -= half
+    u = values - pick(starts, at)
+    for j in range(k):
+        a = advance(starts, (1 + j * (degree + 1)) * segments)
+        total = pick(advance(a, degree * segments), at)
+        for n in range(degree - 1, -1, -1):
+            total = total * u + pick(advance(a, n * segments), at)
+        store(t, j * width(pack), total)

@@ -86,6 +86,7 @@ def test_awkward_formulas(text, interval, max_error, function, form):
     assert true_error(model, function, 201) <= model.error_bound <= max_error
 
 
+@pytest.mark.slow
 def test_a_peak_too_narrow_to_sample_is_not_missed():
     model = approximate("x + 1e-12/((x - 0.31234)^2 + 1e-12)", (0, 1), 1e-4)
     centre, square = mp.mpf("0.31234"), mp.mpf("1e-12")
@@ -99,6 +100,7 @@ def test_rational_form_reaches_close_to_a_branch_point():
     assert model.hidden <= 8
 
 
+@pytest.mark.slow
 def test_a_weak_singularity_just_outside_the_range_costs_no_more_degree_than_it_must():
     model = approximate("sqrt(x)", (1e-12, 1), 1e-2, "chebyshev")
     assert true_error(model, mp.sqrt, extra=np.geomspace(1e-12, 1, 500)) <= model.error_bound <= 1e-2

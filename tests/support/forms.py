@@ -5,7 +5,8 @@ import numpy as np
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.forms.polynomial import PolynomialCore
 from cauchynet.runtime.forms.segments import SegmentsCore
-from support.models import random_core
+
+from .models import random_core
 
 
 def random_polynomial(units, inputs, outputs, degree, is_complex=False, squares=False):
