@@ -11,6 +11,7 @@ from cauchynet.export.options import is_mostly_offset
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import rounded_up
+from cauchynet.runtime.model import FRESH_READINGS
 
 DEFAULT_SHARE = 1e-5  # of each output's range, where the user set no limit
 PROBE_ROWS = 8192
@@ -43,7 +44,8 @@ class Checked:
         for j, name in enumerate(self.names):
             line = f"  {name}: differs by at most {rounded_up(self.deviation[j])}{kind}"
             if self.spent:
-                line += f", so it is within {rounded_up(self.spent + self.deviation[j])} of {self.reference}"
+                verb = "should be" if self.reference == FRESH_READINGS else "is"  # those are yet to be taken
+                line += f", so it {verb} within {rounded_up(self.spent + self.deviation[j])} of {self.reference}"
             line += f"; limit {self.spent + self.allowed[j]:.3g}"
             lines.append(
                 line + ("" if self.bound is None else f"; proven bound in float32 {rounded_up(self.bound[j])}")
@@ -79,7 +81,7 @@ def measure_export(
     deviation = _deviation(run(x)[0], expected, relative)
     bound = _float32_bound(model) if floating else None
     return Checked(
-        len(x), model.output_names, deviation, allowed, _spent(model), relative, bound, model.provenance.reference
+        len(x), model.output_names, deviation, allowed, _spent(model), relative, bound, model.own_error_reference
     )
 
 
@@ -93,7 +95,7 @@ def allowed_deviation(model: Model, max_error: float | None = None) -> tuple[Arr
 
 def _spent(model: Model) -> float:
     """A budget covers the model's own error too. Without one, a limit is on the export alone."""
-    return 0.0 if model.max_error is None else model.error_bound or 0.0
+    return 0.0 if model.max_error is None else model.own_error or 0.0
 
 
 def require_float32(model: Model) -> None:

@@ -19,7 +19,7 @@ _READ_BACK = "Read back with the runtime: every weight is identical."
 def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> ExportResult:
     if path.suffix.lower() != ".npz":
         raise CauchyNetError(f"cannot export to {path}: the name must end in .npz")
-    reached = model.error_bound if isinstance(model, Model) and model.max_error is not None else None
+    reached = model.own_error if isinstance(model, Model) and model.max_error is not None else None
     if options.max_error is not None and reached and reached > options.max_error:
         raise CauchyNetError(f"the model's own error, {reached:.3g}, is past --max-error {options.max_error:g}")
     with atomic_path(path) as temporary:

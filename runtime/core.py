@@ -82,7 +82,7 @@ class Core(ABC):
 
     @property
     def hidden(self) -> int:
-        raise AttributeError(f"a {self.kind} model has no hidden layer of poles")
+        return 0
 
     def to_paper(self) -> tuple[Array, Array]:
         raise AttributeError(f"a {self.kind} model has no hidden layer of poles")

@@ -27,7 +27,8 @@ def _from_version_1(record: Record) -> Record:
     """Version 1 kept a model's provenance among its notes, and a forecaster's constants in the code."""
     meta = record.meta
     if record.kind != "forecaster":
-        return record._replace(meta={**meta, "provenance": _provenance_in(dict(meta.get("notes", {})))})
+        provenance = _provenance_in(dict(meta.get("notes", {})))
+        return record._replace(meta={**meta, "provenance": provenance, "field_error": None})
     meta = {
         **{key: value for key, value in meta.items() if key not in ("roots", "nonnegative", "breaks")},
         "levels": [80, 95],

@@ -20,23 +20,27 @@ from .io.atomic import PathLike
 from .io.files import write_record
 from .io.record import Record, plain_json
 from .predictor import NumpyEngine, Predict
-from .provenance import FromFit, Provenance, provenance_from_json
+from .provenance import FromConversion, FromFit, FromFormula, Provenance, provenance_from_json
 from .rows import InputRows
 from .staged import StagedFunction
+
+FRESH_READINGS = "fresh readings"  # what `field_error` is measured from
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(StagedFunction):
     """A function from raw inputs to raw outputs. Call `predict`; it does not change once made.
 
+    `field_error` is, for each output, the largest error to expect on fresh readings, or None if that is unknown.
     `max_error` is the limit that exports are held to, and `error_bound` the largest error of this model in float64:
-    `proven`, or else measured. With `relative`, both are shares of the value. `provenance` says how the model was
-    made, and so what they are measured from. `notes` shows it as JSON, beside any entries of the user's own; nothing
-    in cauchynet depends on them. `backend` and `threads` say how `predict` runs, and are not saved.
+    `proven`, or else measured. With `relative`, all three are shares of the value. `provenance` says how the model was
+    made, and so what the last two are measured from. `notes` shows it as JSON, beside any entries of the user's own;
+    nothing in cauchynet depends on them. `backend` and `threads` say how `predict` runs, and are not saved.
     """
 
     max_error: float | None = None
     error_bound: float | None = None
+    field_error: tuple[float, ...] | None = None
     proven: bool = False
     relative: bool = False
     provenance: Provenance = field(default_factory=Provenance)
@@ -52,6 +56,11 @@ class Model(StagedFunction):
                 if not 0 <= value < math.inf:
                     raise CauchyNetError(f"{name} must be finite and not negative, not {value}")
                 object.__setattr__(self, name, float(value))
+        if self.field_error is not None:
+            errors = tuple(map(float, self.field_error))
+            if len(errors) != self.n_outputs or not all(0 <= error < math.inf for error in errors):
+                raise CauchyNetError(f"field_error needs a finite number, not negative, for each output; got {errors}")
+            object.__setattr__(self, "field_error", errors)
         if self.backend not in BACKENDS:
             raise CauchyNetError(f"unknown backend {self.backend!r}; choose from {', '.join(BACKENDS)}")
         if self.threads is not None and self.threads < 1:
@@ -97,6 +106,25 @@ class Model(StagedFunction):
         return None if is_measured else self.max_error
 
     @property
+    def own_error(self) -> float | None:
+        """The part of `max_error` that the float64 model takes itself, measured from `own_error_reference`."""
+        return max(self.field_error) if self.field_error and self._limit_is_on_readings else self.error_bound
+
+    @property
+    def own_error_reference(self) -> str:
+        return FRESH_READINGS if self.field_error and self._limit_is_on_readings else self.provenance.reference
+
+    @property
+    def _limit_is_on_readings(self) -> bool:
+        """A conversion's limit is on the change alone, and one that a fit measured is on its rows."""
+        return self.budget is not None and not isinstance(self.provenance, FromConversion | FromFormula)
+
+    @property
+    def has_readings(self) -> bool:
+        """Whether the model stands for readings, so that a `field_error` of None is worth calling unknown."""
+        return isinstance(self.provenance, FromFit | FromConversion)
+
+    @property
     def own_notes(self) -> dict[str, Any]:
         """The entries of `notes` that do not just show `provenance`."""
         shown = self.provenance.as_notes()
@@ -117,6 +145,7 @@ class Model(StagedFunction):
 
     @property
     def hidden(self) -> int:
+        """The units of a rational model; 0 for a form without poles."""
         return self.core.hidden
 
     @property
@@ -165,6 +194,7 @@ class Model(StagedFunction):
             "core": core.meta,
             "max_error": self.max_error,
             "error_bound": self.error_bound,
+            "field_error": self.field_error,
             "proven": bool(self.proven),
             "relative": bool(self.relative),
             "provenance": self.provenance.to_json(),
@@ -181,6 +211,7 @@ class Model(StagedFunction):
             outputs=[Column(**column) for column in meta["outputs"]],
             max_error=meta["max_error"],
             error_bound=meta["error_bound"],
+            field_error=meta["field_error"],
             proven=meta["proven"],
             relative=meta["relative"],
             provenance=provenance_from_json(meta["provenance"]),

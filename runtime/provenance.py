@@ -101,10 +101,10 @@ class FromFormula(Provenance):
 
 @dataclass(frozen=True)
 class FromConversion(Provenance):
-    """Another form of a network, which had these units, this error of its own, and these notes."""
+    """Another form of a model, which had these units (0 without poles), this error of its own, and these notes."""
 
     source: ClassVar[str] = "conversion"
-    reference: ClassVar[str] = "the network it was converted from"
+    reference: ClassVar[str] = "the model it was converted from"
 
     hidden: int
     error_bound: float | None

@@ -25,7 +25,7 @@ def describe(
     lines = [f"y = {inert(made.formula)}", ""] if isinstance(made := model.provenance, FromFormula) else []
     lines += ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
     lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
-    lines += _own_error(model)
+    lines += [*_field_error(model), *_own_error(model)]
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
     if piece:
         lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.cost}.", _WIDTH))]
@@ -49,6 +49,17 @@ def _short(value: float, column: Column) -> str:
     """Enough digits to place the value within a millionth of the range or of itself, whichever is finer."""
     tolerance = 1e-6 * min(column.high - column.low, abs(value))
     return next(text for digits in range(7, 18) if abs(float(text := f"{value:.{digits}g}") - value) <= tolerance)
+
+
+def _field_error(model: Model) -> list[str]:
+    if model.field_error is None:
+        return ["  Field error, the largest to expect on fresh readings: unknown."] * model.has_readings
+    lines = ["  Field error, the largest to expect of the float64 model on fresh readings:"]
+    for j, (column, error) in enumerate(zip(model.outputs, model.field_error, strict=True)):
+        lines.append(
+            f"    y[{j}]: {rounded_up(error)} {'(relative)' if model.relative else inert(column.unit)}".rstrip()
+        )
+    return lines
 
 
 def _own_error(model: Model) -> list[str]:

@@ -77,8 +77,8 @@ def test_an_absurd_degree_names_the_pole(inputs):
 def test_what_cannot_be_converted():
     with pytest.raises(CauchyNetError, match=r"'in0' is warped.*--no-warp"):
         convert(random_model(2, 1, warp=True))
-    with pytest.raises(CauchyNetError, match="not a polynomial model"):
-        convert(convert(random_model(2, 1)))
+    with pytest.raises(CauchyNetError, match="segments follow one input"):
+        convert(convert(random_model(2, 2)), form="segments")
     with pytest.raises(CauchyNetError, match="below the precision"):
         convert(random_model(2, 2), 1e-15)
 

@@ -103,7 +103,7 @@ def test_a_polynomial_shows_its_series_and_bound(report):
     assert "Proven bound 0.0004" in page.text
     assert "size of the coefficient" in page.pictures[-1]
     converted = report(model.replace(provenance=FromConversion(3, None, {})), table_of(model) + 0.1)
-    assert "Conversion bound 0.0004 from the network it was converted from" in converted.text
+    assert "Conversion bound 0.0004 from the model it was converted from" in converted.text
     assert "no error budget" in converted.text
 
 

@@ -1,4 +1,4 @@
-"""Convert a trained CauchyNet to a form with no divide, with a proven bound."""
+"""Convert a model to a form with no divide, with a proven bound."""
 
 import dataclasses
 import math
@@ -9,6 +9,7 @@ from flint import arb, ctx
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
 from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
+from cauchynet.runtime.forms.segments import SegmentsCore
 from cauchynet.runtime.io.record import plain_json
 from cauchynet.runtime.provenance import FromConversion
 from cauchynet.train.approx.choices import CONVERSION_FORMS, check_form
@@ -16,6 +17,7 @@ from cauchynet.train.approx.factors import Factor, network_series
 from cauchynet.train.approx.functions import PRECISION
 from cauchynet.train.approx.polynomials import LONGEST_SERIES, shortest_model
 from cauchynet.train.approx.products import product_bound
+from cauchynet.train.approx.reshaping import polynomial_as_segments, segments_as_polynomial
 from cauchynet.train.approx.segments import network_segments
 from cauchynet.train.approx.series import SAFETY, upper
 from cauchynet.train.approx.tolerance import below_precision, float64_rounding, output_gain, positive, within
@@ -26,55 +28,95 @@ MAX_COEFFICIENTS = 1_000_000
 
 @ctx.workprec(PRECISION)  # type: ignore[untyped-decorator]
 def convert(model: Model, max_error: float | None = None, form: str = "chebyshev") -> Model:
-    """A trained CauchyNet with no divide: in the form "chebyshev", "square" or, for one input, "segments".
+    """A model with no divide: in the form "chebyshev", "square" or, for one input, "segments".
 
     The result's `error_bound` is its proven distance from `model`, at most `max_error`. That defaults to what the
     model's own error leaves of its `max_error`, which therefore still holds; or else to 1e-5 of each output's range.
+    A model that is already of the kind asked for keeps its numbers, its errors and its provenance.
     """
     check_form(form, CONVERSION_FORMS)
-    squares, core = form == "square", _checked_core(model)
+    if not isinstance(model, Model):
+        raise CauchyNetError(f"only a model can be converted, not a {type(model).__name__}")
+    limit = None if max_error is None else positive(max_error)
+    if keeps_its_kind(model, form):
+        return _in_variant(model, form)
+    _check_convertible(model, form)
     # Beyond its range a polynomial is nothing like the network, so every input is held.
     source = model.replace(inputs=[dataclasses.replace(column, hold=True) for column in model.inputs])
-    limit = positive(max_error) if max_error is not None else _unspent(model)
+    limit = limit or _unspent(model)
     gains = np.array([output_gain(column) for column in model.outputs])
     tolerance = DEFAULT_SHARE * 2 * np.where(gains > 0, gains, 1) if limit is None else np.full(len(gains), limit)
-    own = float64_rounding(source)  # the network's own rounding counts, as the user can only compare with its results
+    own = float64_rounding(source)  # the source's own rounding counts, as the user can only compare with its results
     if not (2 * own < tolerance).all():
         raise below_precision(float(tolerance.min()), float(own.max()))
-    converted: Model | None
-    if form == "segments":
-        converted = network_segments(source, core, tolerance - own)
-    elif model.n_inputs == 1:
-        converted = _convert_sum(source, core, tolerance - own, gains, squares)
-    else:
-        converted = _convert_products(source, core, tolerance - own, gains, squares)
+    converted = _converted(source, form, tolerance - own, gains)
     if converted is None or converted.error_bound is None:
-        raise _absurd(model, core, float((tolerance / np.maximum(gains, 1e-300)).min()))
+        raise _absurd(model, float((tolerance / np.maximum(gains, 1e-300)).min()))
     bound = min(converted.error_bound + float(own.max()), float(tolerance.max()))
-    provenance = FromConversion(core.hidden, model.error_bound, plain_json(model.notes))
-    return converted.replace(max_error=limit, error_bound=bound, proven=True, provenance=provenance)
+    return converted.replace(
+        max_error=limit,
+        error_bound=bound,
+        field_error=_field_error(model, np.minimum(bound, tolerance)),
+        proven=True,
+        provenance=FromConversion(model.hidden, model.error_bound, plain_json(model.notes)),
+    )
 
 
-def _checked_core(model: Model) -> RationalCore:
-    if not (isinstance(model, Model) and isinstance(model.core, RationalCore)):
-        kind = f"{model.kind} model" if isinstance(model, Model) else type(model).__name__
-        raise CauchyNetError(f"only a rational model can be converted, not a {kind}")
+def keeps_its_kind(model: Model, form: str) -> bool:
+    return model.kind == (SegmentsCore.kind if form == "segments" else PolynomialCore.kind)
+
+
+def _in_variant(model: Model, form: str) -> Model:
+    """The same series, multiplied in the way that `form` names. A proof must cover the new way's rounding."""
+    core = model.core
+    if not isinstance(core, PolynomialCore) or core.squares == (form == "square"):
+        return model
+    changed = model.replace(core=dataclasses.replace(core, squares=form == "square"))
+    if not model.proven or model.error_bound is None:
+        return changed
+    rounding = float64_rounding(changed)
+    field_error = None if model.field_error is None else tuple(model.field_error + rounding)
+    return changed.replace(error_bound=model.error_bound + float(rounding.max()), field_error=field_error)
+
+
+def _check_convertible(model: Model, form: str) -> None:
     for column in (*model.inputs, *model.outputs):
         if column.origin is not None:
             raise CauchyNetError(
                 f"{column.name!r} is warped by a logarithm, which no division-free form can carry; "
                 "fit again with --no-warp (warp=False)"
             )
-    return model.core
+    if form == "segments" and model.n_inputs > 1:
+        raise CauchyNetError(f"segments follow one input, and this model has {model.n_inputs}; use the chebyshev form")
+
+
+def _converted(source: Model, form: str, tolerance: Floats, gains: Floats) -> Model | None:
+    core, squares = source.core, form == "square"
+    if isinstance(core, PolynomialCore):
+        return polynomial_as_segments(source, core, tolerance)
+    if isinstance(core, SegmentsCore):
+        return segments_as_polynomial(source, core, tolerance, squares)
+    assert isinstance(core, RationalCore)
+    if form == "segments":
+        return network_segments(source, core, tolerance)
+    return (_convert_sum if source.n_inputs == 1 else _convert_products)(source, core, tolerance, gains, squares)
+
+
+def _field_error(model: Model, change: Floats) -> tuple[float, ...] | None:
+    """In raw units, as a conversion's errors are: a relative error is taken where the value is largest."""
+    if model.field_error is None:
+        return None
+    sizes = [max(abs(column.low), abs(column.high)) if model.relative else 1.0 for column in model.outputs]
+    return tuple(np.multiply(model.field_error, sizes) + change)
 
 
 def _unspent(model: Model) -> float | None:
     """The largest change, in raw units, under which the model's `max_error` still holds."""
-    if model.max_error is None or model.error_bound is None:
+    if model.max_error is None or model.own_error is None:
         return None
-    left = model.max_error - model.error_bound
+    left = model.max_error - model.own_error
     if model.relative:
-        left *= min(max(column.low, -column.high, 0.0) for column in model.outputs) / (1 + model.error_bound)
+        left *= min(max(column.low, -column.high, 0.0) for column in model.outputs) / (1 + model.own_error)
     if left <= 0:
         raise CauchyNetError("the model's own error leaves nothing of its max_error; give a max_error for the change")
     return left
@@ -141,8 +183,13 @@ def _cheapest_degrees(factors: list[list[Factor]], weights: Floats) -> Floats:
     return degrees(enough)
 
 
-def _absurd(model: Model, core: RationalCore, error: float) -> CauchyNetError:
-    """Name the pole that forces the highest degree."""
+def _absurd(model: Model, error: float) -> CauchyNetError:
+    """Name what forces the highest degree."""
+    if not isinstance(core := model.core, RationalCore):
+        return CauchyNetError(
+            f"a polynomial would need a degree over {MAX_DEGREE:,} to follow the corners between these segments; "
+            "keep them, as they need no divide either, or allow a larger max_error"
+        )
     least = core.magnitudes[0]
     others = np.abs(core.c).max(axis=1, keepdims=True) / least.prod(axis=1, keepdims=True) * least
     allowed = error / np.maximum(others, 1e-200)

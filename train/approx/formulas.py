@@ -60,7 +60,12 @@ def model_of(target: Target, form: str) -> Model:
         model = formula_segments(target, column, output)
     else:
         model = _polynomial_model(target, column, output, squares=form == "square")
-    return model.replace(max_error=target.max_error, proven=target.proven, provenance=FromFormula(target.name))
+    return model.replace(
+        max_error=target.max_error,
+        field_error=(model.error_bound,),
+        proven=target.proven,
+        provenance=FromFormula(target.name),
+    )
 
 
 def _polynomial_model(target: Target, column: Column, output: Column, squares: bool) -> Model:

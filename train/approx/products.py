@@ -44,8 +44,10 @@ def product(*factors: Model) -> Model:
     merging = terms * FLOAT64_EPSILON * np.prod([np.abs(each.coefficients).sum() for each in raw])
     bound = upper(product_bound(sizes, errors) + float(merging))
     model = _assemble(columns, merged, any(core.squares for core in cores))
+    bound = (bound + float(float64_rounding(model)[0])) * SAFETY
     return model.replace(
-        error_bound=(bound + float(float64_rounding(model)[0])) * SAFETY,
+        error_bound=bound,
+        field_error=(bound,) if all(isinstance(factor.provenance, FromFormula) for factor in factors) else None,
         proven=all(factor.proven for factor in factors),
         provenance=FromFormula(" * ".join(f"({_name_of(factor)})" for factor in factors)),
     )

@@ -60,14 +60,23 @@ def formula_segments(target: Target, column: Column, output: Column) -> Model:
 
 def network_segments(model: Model, core: RationalCore, tolerance: Floats) -> Model:
     """`core` is the model's, and `tolerance` [k] is in raw units."""
-    if model.n_inputs > 1:
-        raise CauchyNetError(f"segments follow one input, and this model has {model.n_inputs}; use the chebyshev form")
     accuracy = 1e-3 * _on_core_scale(tolerance, model.outputs)
     function = _Function(
         "the network",
         lambda z: core.evaluate(z[:, None]),
         lambda j, low, high: [network_series(core, j, float(accuracy[j]), LONGEST_SERIES, low, high)],
         np.unique(core.probes(32 * core.hidden, np.random.default_rng(0))),
+    )
+    return _cheapest(function, model.inputs[0], model.outputs, tolerance)
+
+
+def series_segments(model: Model, series: Sequence[Series], tolerance: Floats) -> Model:
+    """`series` are the outputs of the model's core, and `tolerance` [k] is in raw units."""
+    function = _Function(
+        "the polynomial",
+        lambda z: model.core.evaluate(z[:, None]),
+        lambda j, low, high: [series[j].part(low, high)],
+        np.unique(chebyshev_points(4 * model.degree + 2, -1, 1)),
     )
     return _cheapest(function, model.inputs[0], model.outputs, tolerance)
 

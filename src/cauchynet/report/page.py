@@ -62,6 +62,7 @@ def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
     name, largest, root_mean_square, *_ = _errors(scored)[1 + output]
     where = f"of {name}" if model.n_outputs > 1 else "on this table"
     tiles = [
+        *_field_error_tile(scored, output),
         ("Parameters", f"{model.n_params:,}", f"{model.kind}, {model.core.size}"),
         ("Weights", f"{model.n_bytes:,} B", "as float32"),
         ("Largest error", largest, where),
@@ -74,15 +75,28 @@ def _tiles(scored: Scored) -> list[tuple[str, str, str]]:
     return tiles
 
 
+def _field_error_tile(scored: Scored, output: int) -> list[tuple[str, str, str]]:
+    model = scored.model
+    if model.field_error is None and not model.has_readings:
+        return []
+    of_output = f" of {model.output_names[output]}" * (model.n_outputs > 1)
+    return [("Field error", _field_error(scored, output), f"the largest to expect on fresh readings{of_output}")]
+
+
+def _field_error(scored: Scored, output: int) -> str:
+    errors = scored.model.field_error
+    return "unknown" if errors is None else scored.amount(errors[output], output, rounded_up)
+
+
 def _worst_output(scored: Scored, row: int) -> int:
     return int(np.abs(scored.residuals[row] / scored.scales).argmax())
 
 
 def _errors(scored: Scored) -> TextTable:
-    rows = [["Output", "Largest error", "RMS error", "Mean absolute error", "Bias"]]
+    rows = [["Output", "Largest error", "RMS error", "Mean absolute error", "Bias", "Field error"]]
     for output, (name, residuals) in enumerate(zip(scored.model.output_names, scored.residuals.T, strict=True)):
         errors = np.abs(residuals).max(), np.sqrt(np.mean(residuals**2)), np.abs(residuals).mean(), residuals.mean()
-        rows.append([name, *(scored.amount(error, output) for error in errors)])
+        rows.append([name, *(scored.amount(error, output) for error in errors), _field_error(scored, output)])
     return rows
 
 

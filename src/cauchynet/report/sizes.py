@@ -82,7 +82,7 @@ def _saved_points(model: Model, output: int) -> tuple[list[Point], list[Point], 
     if (held := fit.validation) is None:
         return tried, [], 0
     rivals = [point(rival, rival.name, rival.bytes) for rival in held.baselines]
-    return tried, [point(held, "CauchyNet", held.bytes), *rivals], held.rows
+    return tried, [point(held, "CauchyNet" if model.hidden else "this fit", held.bytes), *rivals], held.rows
 
 
 def _warped(values: Array, column: Column) -> Array:

@@ -11,7 +11,7 @@ from cauchynet.runtime.io.atomic import refuse_overwrite
 from cauchynet.runtime.io.files import check_model_path
 from cauchynet.runtime.loading import read_model
 from cauchynet.train.approx.choices import APPROXIMATION_FORMS
-from cauchynet.train.approx.conversion import convert
+from cauchynet.train.approx.conversion import convert, keeps_its_kind
 from cauchynet.train.approx.expression import Formula, read_number
 from cauchynet.train.approx.formulas import checked_interval, model_of
 from cauchynet.train.approx.proven import FormulaTarget
@@ -34,8 +34,9 @@ class Approximated:
 
 @dataclass(frozen=True)
 class Converted:
-    network: Model
+    source: Model
     model: Model
+    is_same_function: bool  # the source was already of the kind that was asked for
 
 
 def approximate_formula(options: ApproxOptions, output: Path | None) -> Approximated:
@@ -59,7 +60,7 @@ def approximate_formula(options: ApproxOptions, output: Path | None) -> Approxim
 def convert_file(source: Path, output: Path, form: str, max_error: float | None) -> Converted:
     check_model_path(output)
     refuse_overwrite(output, source)
-    network = read_model(source)
-    model = convert(network, max_error, form)
+    original = read_model(source)
+    model = convert(original, max_error, form)
     model.save(output)
-    return Converted(network, model)
+    return Converted(original, model, keeps_its_kind(original, form))

@@ -27,12 +27,18 @@ def run(args: argparse.Namespace) -> None:
     from cauchynet.workflows.approx import convert_file
 
     result = convert_file(args.model, args.output, args.form, args.max_error)
-    source, model = result.network, result.model
+    source, model = result.source, result.model
+    if result.is_same_function:
+        print(f"{args.model} is already a {source.kind} model, so its numbers and its errors stay.")
+        print(f"Wrote {args.output}.")
+        return
     assert model.error_bound is not None
-    table = summary.cost_table({"rational": source.replace(error_bound=None), args.form: model}, args.form)
+    table = summary.cost_table({source.kind: source.replace(error_bound=None), args.form: model}, args.form)
     print(*table, "", sep="\n")
     print(f"The bound is the proven distance from {args.model}, in float64.", summary.float32_line(model))
-    if source.error_bound is not None and not source.relative:
+    if model.field_error is not None:
+        print(f"With that model's own, the field error is {', '.join(map(rounded_up, model.field_error))}.")
+    elif source.error_bound is not None and not source.relative:
         own, total = rounded_up(source.error_bound), rounded_up(source.error_bound + model.error_bound)
         print(
             f"With that model's own {'proven' if source.proven else 'measured'} error of {own}, the total is {total}."

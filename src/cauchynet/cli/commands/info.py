@@ -24,6 +24,7 @@ def describe(model: Model, poles: bool = False) -> list[str]:
     lines = [
         f"A {model.kind} model: {model.core.size}, {model.n_params:,} parameters, {model.n_bytes:,} bytes as float32"
     ]
+    lines += _field_error_lines(model)
     lines += ["Inputs, with their valid ranges:", *map(_column_line, model.inputs)]
     lines += ["Outputs, with their bounds:", *map(_column_line, model.outputs)]
     share = " of the value" if model.relative else ""
@@ -40,6 +41,19 @@ def describe(model: Model, poles: bool = False) -> list[str]:
         lines.append("Poles, one line per unit:")
         lines += ["  " + "  ".join(f"{pole:.9g}" for pole in unit) for unit in model.poles]
     return lines
+
+
+def _field_error_lines(model: Model) -> list[str]:
+    title = "Field error, the largest to expect on fresh readings:"
+    if model.field_error is None:
+        return [f"{title} unknown"] * model.has_readings
+    amounts = [
+        f"{rounded_up(error)} {'of the value' if model.relative else column.unit}".rstrip()
+        for column, error in zip(model.outputs, model.field_error, strict=True)
+    ]
+    if model.n_outputs == 1:
+        return [f"{title} {amounts[0]}"]
+    return [title, *(f"  {name}: {amount}" for name, amount in zip(model.output_names, amounts, strict=True))]
 
 
 def _column_line(column: Column) -> str:
