@@ -13,6 +13,7 @@ from cauchynet.runtime import Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.forms.polynomial import PolynomialCore
 
+_LEFT_OUT = np.array([-1.0])  # in place of a degree
 _LAYOUT = (
     "For each unit: a series per input{parts}, then c per output. A series is its degree, {scale}and coefficients."
 )
@@ -41,12 +42,15 @@ def fixed_piece(model: Model, name: str) -> Piece:
         body, tables, operations = fixed_steps(core, name)
         return Piece(_method(core, False), body, tables, operations=operations)
     # Every factor is scaled to stay within 1, so that products stay in Q30; c takes the scale.
-    sizes = np.maximum(_largest_values(core), 1e-30)
+    sizes = np.where(core.ones, 1.0, np.maximum(_largest_values(core), 1e-30))
     c = core.c * sizes.prod(axis=1, keepdims=True)
     bits = scale_bits(float((np.abs(c).sum(axis=0) + np.abs(core.bias)).max()))
     numbers: list[Array] = []
     for unit, degrees in enumerate(core.degrees):
         for i, degree in enumerate(degrees):
+            if core.ones[unit, i]:
+                numbers.append(_LEFT_OUT)
+                continue
             for part in core.coefficients[:, unit, i, : degree + 1] / sizes[unit, i]:
                 own_bits = series_scale_bits(part, core.horner)
                 numbers += [np.array([degree, own_bits]), part * 2.0**own_bits]
@@ -71,14 +75,16 @@ def _method(core: PolynomialCore, squares: bool) -> str:
 
 
 def _layout(core: PolynomialCore, scale: str = "") -> str:
-    return _LAYOUT.format(parts=" (Re, Im)" * core.is_complex, scale=scale)
+    ones = " A lone -1 is the factor 1." * bool(core.ones.any())
+    return _LAYOUT.format(parts=" (Re, Im)" * core.is_complex, scale=scale) + ones
 
 
 def _float_table(core: PolynomialCore) -> ConstantTable:
     numbers: list[Array] = []
     for unit, degrees in enumerate(core.degrees):
         for i, degree in enumerate(degrees):
-            numbers += [np.append(degree, part[: degree + 1]) for part in core.coefficients[:, unit, i]]
+            parts = [np.append(degree, part[: degree + 1]) for part in core.coefficients[:, unit, i]]
+            numbers += [_LEFT_OUT] if core.ones[unit, i] else parts
         numbers.append(core.c[unit].view(np.float64))
     return ConstantTable("series", _layout(core), np.concatenate(numbers))
 
@@ -94,8 +100,8 @@ def _largest_values(core: PolynomialCore) -> Array:
 
 
 def _operations(core: PolynomialCore, squares: bool) -> dict[str, int]:
-    parts, h = 1 + core.is_complex, len(core.series)
-    steps, products = parts * int(core.degrees.sum()), h * (core.n_inputs - 1) * parts**2
+    parts = 1 + core.is_complex
+    steps, products = parts * int(core.degrees.sum()), core.n_products
     multiplies = (steps + products) * (3 if squares else 1) + parts * core.c.size
     adds = steps * (1 if core.horner else 2) + products // 2 * core.is_complex + 3 * squares * (steps + products)
     return {"multiply": multiplies, "add": adds + parts * core.c.size}

@@ -77,13 +77,25 @@ class PolynomialCore(Core):
         """[h, m]: each series' own degree."""
         return np.asarray(((self.series != 0) * np.arange(self.series.shape[2])).max(axis=2))
 
+    @cached_property
+    def ones(self) -> Array:
+        """[h, m]: the factors of a real product that are the constant 1, which generated code leaves out."""
+        return np.asarray(
+            (self.degrees == 0) & (self.series[..., 0] == 1) & (self.n_inputs > 1 and not self.is_complex)
+        )
+
+    @property
+    def n_products(self) -> int:
+        """The multiplications between factors. A unit starts from its first factor, even if that is 1."""
+        return int((~self.ones[:, 1:]).sum()) * (1 + self.is_complex) ** 2
+
     @property
     def degree(self) -> int:
         return int(self.degrees.max())
 
     @property
     def n_params(self) -> int:
-        return (int((self.degrees + 1).sum()) + (0 if self.direct else self.c.size)) * (1 + self.is_complex)
+        return (int((self.degrees + ~self.ones).sum()) + (0 if self.direct else self.c.size)) * (1 + self.is_complex)
 
     @property
     def size(self) -> str:
@@ -92,7 +104,7 @@ class PolynomialCore(Core):
     @property
     def cost(self) -> CoreCost:
         parts, h, m = 1 + self.is_complex, len(self.series), self.n_inputs
-        products, readout = h * (m - 1) * parts**2, 0 if self.direct else self.c.size * parts
+        products, readout = self.n_products, 0 if self.direct else self.c.size * parts
         if not self.squares:
             return CoreCost(self.size, parts * int(self.degrees.sum()) + products + readout, 0)
         units = 2 * (parts * int(np.maximum(self.degrees - 1, 0).sum()) + products)
@@ -105,7 +117,7 @@ class PolynomialCore(Core):
 
     @property
     def row_cost(self) -> int:
-        return (5 if self.squares else 2) * self.n_params + 1
+        return (5 if self.squares else 2) * (self.n_params + int(self.ones.sum())) + 1
 
     @cached_property
     def horner(self) -> bool:

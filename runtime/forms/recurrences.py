@@ -66,7 +66,8 @@ def on_new_range(series: Array, gain: float, shift: float) -> Array:
     present, stride = np.abs(series), 1 if shift else 2
     for first in range(stride):
         present[:, first::stride] = _tail_sums(present[:, first::stride])
-    return np.where(present > 0, interpolate(values), 0)
+    moved = np.where(present > 0, interpolate(values), 0)
+    return np.where(series[:, 1:].any(axis=1, keepdims=True), moved, series)  # and so do constants
 
 
 def _with_input_error(series: Array, error: Array, epsilon: float, state_size: Array | float) -> Array:
