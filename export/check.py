@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cauchynet.export.options import is_mostly_offset
+from cauchynet.export.region_rows import clear_verdicts, region_rows
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import rounded_up
@@ -53,18 +54,26 @@ class Checked:
         return lines
 
 
-def check_export(model: Model, run: Run, max_error: float | None = None, *, floating: bool = True) -> Checked:
-    """Measure an export and raise if it is past its limit or breaks the contract on ranges and NaN.
+def check_export(
+    model: Model,
+    run: Run,
+    max_error: float | None = None,
+    *,
+    floating: bool = True,
+    rounded: Callable[[Array], Array] = np.asarray,
+) -> Checked:
+    """Measure an export and raise if it is past its limit or breaks the contract on ranges, the region and NaN.
 
     With `floating`, the engine gets values that float32 holds exactly. Without it (fixed point) it gets
-    any finite values, and rounding them is part of its error.
+    any finite values, and rounding them is part of its error. Its flags can only be about the `rounded` rows.
     """
     checked = measure_export(model, run, max_error, floating=floating)
     if not checked.passed:
         raise CauchyNetError(_past_limit(model, checked))
     if floating:
         _check_input_digits(model, checked)
-    _check_contract(model, run, checked, floating)
+    _check_contract(model, run, checked, floating, _narrowed if floating else rounded)
+    _check_region(model, run, _narrowed if floating else rounded)
     return checked
 
 
@@ -186,7 +195,28 @@ def _float32_steps(column: Column) -> str:
     return f"{column.name!r} moves in steps of {np.spacing(np.float32(abs(column.offset))):.3g}"
 
 
-def _check_contract(model: Model, run: Run, checked: Checked, floating: bool) -> None:
+def _check_region(model: Model, run: Run, rounded: Callable[[Array], Array]) -> None:
+    if model.region is None:
+        return
+    x = rounded(region_rows(model, model.region))
+    flagged, clearly = np.ravel(run(x)[1]) != 0, clear_verdicts(model, model.region, x)
+    if flagged[clearly.decided].any() or not flagged[clearly.undecided].all():
+        raise CauchyNetError("the export does not flag undecided inputs correctly. Nothing was written")
+
+
+def _plain_row(model: Model, rounded: Callable[[Array], Array]) -> tuple[Array, bool]:
+    """A row in the valid range, and whether it must go unflagged: the centre, unless that may be undecided."""
+    x = np.array([[c.low / 2 + c.high / 2 for c in model.inputs]])
+    if model.region is None:
+        return x[0], True
+    x = np.vstack([x, region_rows(model, model.region)])
+    decided = clear_verdicts(model, model.region, rounded(x)).decided
+    return x[decided.argmax()], bool(decided.any())
+
+
+def _check_contract(
+    model: Model, run: Run, checked: Checked, floating: bool, rounded: Callable[[Array], Array]
+) -> None:
     """Each input in turn goes below and above its range and, in floating point, to both infinities and NaN."""
     low, high = np.array([(c.low, c.high) for c in model.inputs]).T
     step = (high - low) / 4 + 1e-3 * np.maximum(np.abs(low), np.abs(high)) + (high == low)
@@ -195,7 +225,8 @@ def _check_contract(model: Model, run: Run, checked: Checked, floating: bool) ->
     if floating:
         changes += [(i, value) for i in held for value in (-np.inf, np.inf)]
         changes += [(i, np.nan) for i in range(model.n_inputs)]
-    x = np.tile(low / 2 + high / 2, (1 + len(changes), 1))
+    start, is_decided = _plain_row(model, rounded)
+    x = np.tile(start, (1 + len(changes), 1))
     for row, (i, value) in enumerate(changes, 1):
         x[row, i] = value
     x = _narrowed(x) if floating else x
@@ -207,5 +238,5 @@ def _check_contract(model: Model, run: Run, checked: Checked, floating: bool) ->
     if (_deviation(y[~missing], model.evaluate(x[~missing]), checked.relative) > 2 * checked.allowed).any():
         raise CauchyNetError("the export does not hold out-of-range inputs at the edge. Nothing was written")
     flagged = np.ravel(flags)[~missing] != 0
-    if flagged[0] or not flagged[1:].all():
+    if (is_decided and flagged[0]) or not flagged[1:].all():
         raise CauchyNetError("the export does not flag out-of-range inputs correctly. Nothing was written")

@@ -36,7 +36,7 @@ def export(model: Model | Forecaster, path: Path, options: ExportOptions) -> Exp
     if isinstance(model, Model):
         description, outputs = (
             describe(model, checked),
-            ["the prediction", "a flag that is 0 if every input was in range"],
+            ["the prediction", "a flag that is 0 if every input was in range" + " and decided" * bool(model.region)],
         )
     else:
         description, outputs = ["A forecaster: a window of readings in, a horizon out."], list(Prediction._fields)

@@ -28,7 +28,7 @@ class MissingExtraError(ImportError):
 
 
 class OutOfRangeWarning(UserWarning):
-    """An input lay outside the model's valid range and was held at the edge."""
+    """An input lay outside the model's valid range and was held at the edge, or a row is undecided."""
 
 
 @contextmanager

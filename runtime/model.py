@@ -21,6 +21,7 @@ from .io.files import write_record
 from .io.record import Record, plain_json
 from .predictor import NumpyEngine, Predict
 from .provenance import FromConversion, FromFit, FromFormula, Provenance, provenance_from_json
+from .region import Region
 from .rows import InputRows
 from .staged import StagedFunction
 
@@ -36,6 +37,7 @@ class Model(StagedFunction):
     `proven`, or else measured. With `relative`, all three are shares of the value. `provenance` says how the model was
     made, and so what the last two are measured from. `notes` shows it as JSON, beside any entries of the user's own;
     nothing in cauchynet depends on them. `backend` and `threads` say how `predict` runs, and are not saved.
+    `region`, if there is one, is the part of the valid ranges that the fitted rows decide.
     """
 
     max_error: float | None = None
@@ -92,11 +94,11 @@ class Model(StagedFunction):
         return y
 
     def in_range(self, x: Any) -> Any:
-        """Whether a row lies in the valid range (NaN does not): a bool, or an array of them for a batch."""
+        """Whether a row is in the valid range and not undecided (NaN is not): a bool, or an array for a batch."""
         rows = InputRows(x, self.input_names)
         stage, inside = self.stages(rows.dtype if self.fits_float32 else np.float64)[0], np.empty(rows.count, bool)
         for part, block in rows.blocks(stage.low.dtype):
-            inside[part] = ((block >= stage.low) & (block <= stage.high)).all(axis=1)
+            inside[part] = ((block >= stage.low) & (block <= stage.high)).all(axis=1) & ~self.undecided_rows(block)
         return bool(inside[0]) if rows.single else inside
 
     @property
@@ -180,7 +182,9 @@ class Model(StagedFunction):
         inputs, outputs = inputs or self.inputs, outputs or self.outputs
         z_gain, z_shift = _change_of_scale(inputs, self.inputs)
         t_gain, t_shift = _change_of_scale(self.outputs, outputs)
-        return self.replace(inputs=inputs, core=self.core.rescaled(z_gain, z_shift, t_gain, t_shift), outputs=outputs)
+        core = self.core.rescaled(z_gain, z_shift, t_gain, t_shift)
+        region = self.region and self.region.rescaled(z_gain, z_shift)
+        return self.replace(inputs=inputs, core=core, outputs=outputs, region=region)
 
     def save(self, path: PathLike) -> None:
         """Write a `.pt` checkpoint (needs torch) or a `.npz` for the runtime, atomically."""
@@ -200,7 +204,8 @@ class Model(StagedFunction):
             "provenance": self.provenance.to_json(),
             "notes": self.own_notes,
         }
-        return Record(core.kind, meta, core.arrays)
+        region = {} if self.region is None else {"region": self.region.weights}
+        return Record(core.kind, meta, {**core.arrays, **region})
 
     @classmethod
     def from_record(cls, record: Record, backend: str = "auto", threads: int | None = None) -> Model:
@@ -209,6 +214,7 @@ class Model(StagedFunction):
             inputs=[Column(**column) for column in meta["inputs"]],
             core=FORMS[record.kind].from_record(record._replace(meta=meta["core"])),
             outputs=[Column(**column) for column in meta["outputs"]],
+            region=Region(record.arrays["region"]) if "region" in record.arrays else None,
             max_error=meta["max_error"],
             error_bound=meta["error_bound"],
             field_error=meta["field_error"],

@@ -67,13 +67,14 @@ class Predictor:
 
         x is a number, one row (m,), a batch (n, m), a DataFrame (columns matched by name) or, for one
         input, a vector of n values. One row of one output gives a float. float32 runs in float32 and
-        all else in float64. Inputs beyond the valid range are held at the edge, with one warning.
+        all else in float64. Inputs beyond the valid range are held at the edge. The first of those,
+        or of the rows that the model's region leaves undecided, gives the one warning.
         """
         rows, k = InputRows(x, self.model.input_names), self.model.n_outputs
         engine = self.narrow if rows.dtype is FLOAT32 else self.wide
         y = np.empty((rows.count, k), engine.dtype) if out is None else _as_table(out, rows, k, engine.dtype)
         if self._run(engine, rows, y):
-            self.warn()
+            self.warn(rows)
         if out is not None:
             return out
         if rows.single:
@@ -102,17 +103,32 @@ class Predictor:
         others = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
         return work() + sum(other.result() for other in others if not other.cancel())
 
-    def warn(self) -> None:
+    def warn(self, x: Any) -> None:
         if self.warned:
             return
-        ranges = "; ".join(f"{c.name} {c.low:.9g} to {c.high:.9g}" for c in self.model.inputs[:8])
         warnings.warn(
-            f"an input is outside the model's valid range ({ranges}{'; ...' * (self.model.n_inputs > 8)}) and was "
-            "held at the edge. This is said once per model; model.in_range(x) marks the rows",
+            f"{self._fault(x)}. This is said once per model; model.in_range(x) marks the rows",
             OutOfRangeWarning,
             stacklevel=_levels_to_caller(),
         )
         self.warned = True  # not reached where warnings are errors, so every such call raises
+
+    def _fault(self, x: Any) -> str:
+        model = self.model
+        if model.region is not None and not self._passes_an_edge(x):
+            return (
+                "each input is in its range, but no row that the model was fitted on has a combination like this, "
+                "so the prediction is undecided and may be far off"
+            )
+        ranges = "; ".join(f"{c.name} {c.low:.9g} to {c.high:.9g}" for c in model.inputs[:8])
+        more = "; ..." * (model.n_inputs > 8)
+        return f"an input is outside the model's valid range ({ranges}{more}) and was held at the edge"
+
+    def _passes_an_edge(self, x: Any) -> bool:
+        rows = x if isinstance(x, InputRows) else InputRows(x, self.model.input_names)
+        dtype = (self.narrow if rows.dtype is FLOAT32 else self.wide).dtype
+        stage = self.model.stages(dtype)[0]
+        return any(NumpyOps(dtype).outside(block, stage.low, stage.high).any() for _, block in rows.blocks(dtype))
 
 
 def _levels_to_caller() -> int:

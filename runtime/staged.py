@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from .arrays import Array
 from .columns import Column, InputStage, OutputStage
 from .core import Core
 from .errors import CauchyNetError
-from .ops import Ops, Value
+from .ops import NumpyOps, Ops, Value
+from .region import Region
 
 MAX_COLUMNS = 512  # the kernels keep a tile of every column on the stack
 
@@ -30,6 +31,7 @@ class StagedFunction:
     inputs: Sequence[Column]
     core: Core
     outputs: Sequence[Column]
+    region: Region | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for side, count in (("inputs", self.core.n_inputs), ("outputs", self.core.n_outputs)):
@@ -44,12 +46,27 @@ class StagedFunction:
         for column, is_singular in zip(self.inputs, self.core.singular, strict=True):
             if column.hold and is_singular:
                 raise CauchyNetError(f"the model has a pole on the range of {column.name!r}")
+        if self.region is not None and self.region.n_inputs != self.n_inputs:
+            raise CauchyNetError(f"the model has {self.n_inputs} inputs, and its region {self.region.n_inputs}")
 
     def trace(self, ops: Ops, x: Value) -> Traced:
         """The whole arithmetic, from raw rows x [n, m]."""
         before, after = self.stages(ops.dtype)
-        y = after.unscale(ops, self.core.trace(ops, before.scale(ops, x)))
-        return Traced(ops.keep_nan(after.bound(ops, y), x), ops.outside(x, before.low, before.high))
+        z = before.scale(ops, x)
+        y = ops.keep_nan(after.bound(ops, after.unscale(ops, self.core.trace(ops, z))), x)
+        flags = ops.outside(x, before.low, before.high)
+        if self.region is not None:
+            flags = ops.maximum(flags, ops.outside(self.region.trace(ops, z), -1.0, 1.0))
+        return Traced(y, flags)
+
+    def scaled(self, x: Array) -> Array:
+        """Raw rows [n, m] as the core and the region see them: held and scaled, in float64."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.stages()[0].scale(NumpyOps(), np.asarray(x, np.float64)))
+
+    def undecided_rows(self, x: Array) -> Array:
+        """[n]: which raw rows [n, m] lie outside the region, once they are held."""
+        return np.zeros(len(x), bool) if self.region is None else self.region.undecided(self.scaled(x))
 
     def stages(self, dtype: Any = np.float64) -> tuple[InputStage, OutputStage]:
         return self._stages[np.dtype(dtype).itemsize]

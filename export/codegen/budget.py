@@ -31,10 +31,14 @@ class Budget(NamedTuple):
 
 
 def worse_of(model: Model, first: Run, second: Run) -> Run:
-    """An engine that gives, for each result, whichever of two is farther from the model's."""
+    """An engine that gives, for each result, whichever of two is farther from the model's. Flags likewise."""
 
     def run(x: Array) -> tuple[Array, Array]:
-        (one, flags), (other, _), expected = first(x), second(x), model.evaluate(x)
+        (one, flags), (other, other_flags), expected = first(x), second(x), model.evaluate(x)
+        with np.errstate(over="ignore"):
+            narrow = x.astype(np.float32)  # a float32 engine's range ends at float32 numbers
+        in_range = model.in_range(narrow if np.array_equal(narrow, x, equal_nan=True) else x)
+        flags = np.where((other_flags != 0) == in_range, other_flags, flags)
         return np.where(np.isnan(other) | (np.abs(other - expected) > np.abs(one - expected)), other, one), flags
 
     return run

@@ -15,6 +15,10 @@ from cauchynet.runtime.formatting import rounded_up
 from cauchynet.runtime.provenance import FromFormula
 
 _WIDTH = 112
+_UNDECIDED = (
+    "The fitted rows cover only some combinations of these. Any other is predicted as usual but flagged as undecided, "
+    "and its true error is unknown."
+)
 
 
 def describe(
@@ -24,12 +28,20 @@ def describe(
     inputs, outputs = formats or (None, None)
     lines = [f"y = {inert(made.formula)}", ""] if isinstance(made := model.provenance, FromFormula) else []
     lines += ["Inputs and their valid ranges", *_columns("x", model.inputs, inputs)]
+    if model.region:
+        lines += _wrapped(_UNDECIDED)
     lines += ["Outputs and their bounds", *_columns("y", model.outputs, outputs), "", "Error"]
     lines += [*_field_error(model), *_own_error(model)]
     lines += _errors(checked) if checked else ["  This code was NOT CHECKED when it was exported. Run its self-test."]
     if piece:
-        lines += ["", "Cost", *(f"  {line}" for line in textwrap.wrap(f"{piece.cost}.", _WIDTH))]
+        lines += ["", "Cost", *_wrapped(f"{piece.cost}.")]
+    if piece and piece.region:
+        lines += _wrapped(f"That includes the test for undecided inputs, of {piece.region.cost}.")
     return lines
+
+
+def _wrapped(text: str) -> list[str]:
+    return [f"  {line}" for line in textwrap.wrap(text, _WIDTH)]
 
 
 def _columns(array: str, columns: Sequence[Column], formats: Sequence[Format] | None) -> list[str]:

@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cauchynet.export.check import probe_rows
+from cauchynet.export.codegen import region
 from cauchynet.export.codegen.budget import Budget
 from cauchynet.export.codegen.fixed_curves import CurveGoal, curve_cost, fit_curve
 from cauchynet.export.codegen.formats import Format, Formats, choose_formats
 from cauchynet.export.codegen.lowerings import lowering_of
 from cauchynet.export.codegen.piece import ONE, ConstantTable, Curve, Piece, render, total
+from cauchynet.export.region_rows import Z_ERROR
 from cauchynet.runtime import CauchyNetError, Column, Model
 from cauchynet.runtime.arrays import Array
 from cauchynet.runtime.formatting import counted
@@ -40,6 +42,15 @@ class Job(NamedTuple):
     formats: Formats
     budget: Budget  # what rounding the inputs has left
     x: Array  # probe rows
+
+
+class Inputs(NamedTuple):
+    """The stage that takes x to z, and the model on the scale that it gives."""
+
+    table: ConstantTable
+    warps: dict[int, ConstantTable]
+    model: Model
+    region: Piece | None
 
 
 def whole_piece(model: Model, name: str, budget: Budget) -> tuple[Piece, Formats]:
@@ -78,10 +89,19 @@ def _as_curves(job: Job, name: str, flagged: list[bool]) -> Piece | None:
             return None
         tables.append(ConstantTable(f"output{j}", f"y[{j}] as a curve of x[{i}].", rows))
     limits = ConstantTable("inputs", "Each input's low and high.", np.array([each[1:] for each in formats.inputs]))
-    body = render("fixed_stages.c.j2", name, core=None, input=i, outputs=tables, formats=formats, flagged=flagged)
+    inputs = _scaled_inputs(job, name, for_core=False) if model.region else Inputs(limits, {}, model, None)
+    body = _body(job, name, inputs, core=None, input=i, outputs=tables, flagged=flagged)
     segments = counted(sum(len(table.values) for table in tables), "polynomial segment")
     method = f"{segments} fitted to {curve.method}"
-    return Piece(method, body, [limits, *tables], render("curves.c.j2", name), curve_cost(tables))
+    curves = [*inputs.warps.values(), *tables]
+    operations = total(curve_cost(curves), {"multiply": model.n_inputs if model.region else 0})
+    return Piece(method, body, [inputs.table, *curves], render("curves.c.j2", name), operations).with_region(
+        inputs.region
+    )
+
+
+def _body(job: Job, name: str, inputs: Inputs, **parts: object) -> str:
+    return render("fixed_stages.c.j2", name, warps=inputs.warps, region=inputs.region, formats=job.formats, **parts)
 
 
 def _whole_goal(job: Job, curve: Curve, j: int) -> CurveGoal:
@@ -111,22 +131,35 @@ def _output_goal(
 
 def _with_core(job: Job, name: str, flagged: list[bool]) -> Piece:
     model, formats = job.model, job.formats
-    rows, columns = zip(*map(_input_stage, model.inputs, formats.inputs), strict=True)
-    core = lowering_of(model).fixed_piece(model.with_columns(columns), name)
-    warps = {i: _input_warp(job, i) for i, column in enumerate(model.inputs) if column.log_gain}
+    inputs = _scaled_inputs(job, name, for_core=True)
+    core = lowering_of(model).fixed_piece(inputs.model, name)
     outputs = [
         _output_warp(job, j) if column.log_gain else _scaling(column, formats.outputs[j])
         for j, column in enumerate(model.outputs)
     ]
-    curves = [*warps.values(), *(each for each in outputs if isinstance(each, ConstantTable))]
-    comment = "Each input's low, high and middle, and the two factors that take it to Q30."
+    curves = [*inputs.warps.values(), *(each for each in outputs if isinstance(each, ConstantTable))]
     return Piece(
         core.method,
-        render("fixed_stages.c.j2", name, core=core, warps=warps, outputs=outputs, formats=formats, flagged=flagged),
-        [ConstantTable("inputs", comment, np.array(rows)), *curves, *core.tables],
+        _body(job, name, inputs, core=core, outputs=outputs, flagged=flagged),
+        [inputs.table, *curves, *core.tables],
         "\n".join(filter(None, dict.fromkeys([render("curves.c.j2", name) if curves else "", core.helpers]))),
         total({"multiply": model.n_inputs + model.n_outputs}, core.operations, curve_cost(curves)),
-    )
+    ).with_region(inputs.region)
+
+
+def _scaled_inputs(job: Job, name: str, for_core: bool) -> Inputs:
+    model = job.model
+    rows, columns = zip(*map(_input_stage, model.inputs, job.formats.inputs), strict=True)
+    comment = "Each input's low, high and middle, and the two factors that take it to Q30."
+    tested = model.region.used_inputs if model.region else np.zeros(model.n_inputs, bool)
+    warps = {
+        i: _input_warp(job, i, min(_core_tolerance(job, i) if for_core else 1, Z_ERROR / 4 if tested[i] else 1))
+        for i, column in enumerate(model.inputs)
+        if column.log_gain and (for_core or tested[i])
+    }
+    widened = model.with_columns(columns)
+    test = region.fixed_piece(widened.region, name) if widened.region else None
+    return Inputs(ConstantTable("inputs", comment, np.array(rows)), warps, widened, test)
 
 
 def _input_stage(column: Column, given: Format) -> tuple[list[int], Column]:
@@ -146,18 +179,23 @@ def _scaling(column: Column, wanted: Format) -> OutputScaling:
     return OutputScaling(round(column.offset * wanted.scale), round(width * 2**guard), guard)
 
 
-def _input_warp(job: Job, i: int) -> ConstantTable:
-    model, column, given = job.model, job.model.inputs[i], job.formats.inputs[i]
+def _core_tolerance(job: Job, i: int) -> float:
+    """How far a warped input's z may be off, for the budget's sake."""
+    model, column = job.model, job.model.inputs[i]
     nudged = job.x.copy()
     nudged[:, i] = column.from_unit(column.to_unit(job.x[:, i]) + _NUDGE)
     used = job.budget.share_used(model.evaluate(job.x), model.evaluate(nudged)).max()
     warps = sum(bool(each.log_gain) for each in model.inputs)
-    tolerance = ONE * _NUDGE / max(4 * warps * used, _NUDGE / _COARSEST)
+    return float(_NUDGE / max(4 * warps * used, _NUDGE / _COARSEST))
+
+
+def _input_warp(job: Job, i: int, tolerance: float) -> ConstantTable:
+    column, given = job.model.inputs[i], job.formats.inputs[i]
 
     def function(counts: Array) -> Array:
         return ONE * column.to_unit(np.clip(counts / given.scale, column.low, column.high))
 
-    goal = CurveGoal(function, lambda _: np.array(tolerance), given.low, given.high, np.array([given.low]))
+    goal = CurveGoal(function, lambda _: np.array(ONE * tolerance), given.low, given.high, np.array([given.low]))
     return ConstantTable(
         f"input{i}", f"z[{i}] as a curve of x[{i}]: the logarithm of its warp.", _warp_curve(goal, column)
     )

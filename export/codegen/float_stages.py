@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cauchynet.export.check import FLOAT32_EPSILON, require_float32
+from cauchynet.export.codegen import region
 from cauchynet.export.codegen.lowerings import lowering_of
 from cauchynet.export.codegen.piece import ConstantTable, Piece, render, total
 from cauchynet.export.codegen.text import FLOAT32_MAX
@@ -48,22 +49,26 @@ def whole_piece(model: Model, name: str, target: str = "float") -> Piece:
     core_piece = lowering.float_piece if target == "float" else lowering.micropython_piece
     # A proven bound holds for the core as it is, so nothing is folded into that.
     raw = lowering.raw_piece(model, name) if target == "float" and not model.proven else None
-    core = raw or core_piece(model if model.proven else _on_rounded_scales(model), name)
+    scaled = model if raw or model.proven else _on_rounded_scales(model)
+    core = raw or core_piece(scaled, name)
+    region_piece = region.float_piece if target == "float" else region.micropython_piece
+    test = region_piece(scaled.region, name) if scaled.region else None
     stages = _stages(model, scaled=raw is None)
-    body = render(_TEMPLATES[target], name, stages=stages, core=core, ln2=math.log(2))
+    body = render(_TEMPLATES[target], name, stages=stages, core=core, region=test, ln2=math.log(2))
     operations, helpers = total(core.operations, stages.operations), core.helpers
     if target == "float":
         helpers = warp_helpers(name, "logarithm" in operations, "exponential" in operations) + helpers
-    return Piece(core.method, body, [stages.inputs, *core.tables], helpers, operations)
+    return Piece(core.method, body, [stages.inputs, *core.tables], helpers, operations).with_region(test)
 
 
 def _on_rounded_scales(model: Model) -> Model:
-    """The model with a core that makes up for rounding each plain input's offset and gain to float32."""
+    """The model with a core and a region that make up for rounding each plain input's offset and gain to float32."""
     exact, rounded = model.stages()[0], model.stages(np.float32)[0]
     plain = np.array([column.high > column.low and not column.log_gain for column in model.inputs])
     gain = np.where(plain, exact.gain / rounded.gain, 1)
     shift = np.where(plain, (rounded.offset - exact.offset) * exact.gain, 0)
-    return model.replace(core=model.core.rescaled(gain, shift, np.ones(model.n_outputs), np.zeros(model.n_outputs)))
+    core = model.core.rescaled(gain, shift, np.ones(model.n_outputs), np.zeros(model.n_outputs))
+    return model.replace(core=core, region=model.region and model.region.rescaled(gain, shift))
 
 
 def _stages(model: Model, scaled: bool) -> Stages:

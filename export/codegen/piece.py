@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -67,6 +67,14 @@ class Piece:
     tables: Sequence[ConstantTable] = ()
     helpers: str = ""
     operations: Mapping[str, int] = field(default_factory=dict)  # such as {"multiply": 9, "add": 8, "divide": 1}
+    region: Piece | None = None  # the part of all this that tests for undecided inputs
+
+    def with_region(self, region: Piece | None) -> Piece:
+        """This piece, whose body already holds those statements, with their tables and their cost."""
+        if region is None:
+            return self
+        tables, operations = [*self.tables, *region.tables], total(self.operations, region.operations)
+        return replace(self, tables=tables, operations=operations, region=region)
 
     @property
     def cost(self) -> CodeCost:

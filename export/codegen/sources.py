@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from cauchynet.export.check import Checked, check_export
+from cauchynet.export.check import Checked, Run, check_export
 from cauchynet.export.codegen import fixed_stages, float_stages
 from cauchynet.export.codegen.budget import Budget, worse_of
 from cauchynet.export.codegen.compiler import HostProgram, compiled, find_compiler
@@ -77,9 +77,15 @@ def generate(model: Model, name: str = "model", fixed_point: bool = False, max_e
 def check(sources: Sources) -> Sources:
     """The sources with their measured error in the header, if there is a compiler. Raises past the limit."""
     if (compiler := find_compiler()) is None:
-        check_export(sources.model, partial(_estimate, sources), sources.max_error, floating=not sources.formats)
+        _checked_with(sources, partial(_estimate, sources))
         return sources
     return dataclasses.replace(sources, checked=_measure(sources, compiler))
+
+
+def _checked_with(sources: Sources, run: Run) -> Checked:
+    if not sources.formats:
+        return check_export(sources.model, run, sources.max_error)
+    return check_export(sources.model, run, sources.max_error, floating=False, rounded=sources.formats.rounded)
 
 
 def _estimate(sources: Sources, x: Array) -> tuple[Array, Array]:
@@ -90,7 +96,8 @@ def _estimate(sources: Sources, x: Array) -> tuple[Array, Array]:
             y, flags = model.trace(NumpyOps(np.float32), x.astype(np.float32))
         return np.asarray(y), np.asarray(flags)
     y = np.rint(model.evaluate(formats.rounded(x)) * formats.output_scales) / formats.output_scales
-    return y, ~np.atleast_1d(model.in_range(x))
+    counts, (low, high) = formats.to_integers(x), np.array([each[1:] for each in formats.inputs]).T
+    return y, ((counts < low) | (counts > high)).any(axis=1) | model.undecided_rows(formats.rounded(x))
 
 
 def _measure(sources: Sources, compiler: Sequence[str]) -> Checked:
@@ -106,7 +113,7 @@ def _measure(sources: Sources, compiler: Sequence[str]) -> Checked:
             for fast in (0, 1)
         ]
         runs = [partial(sources.run, program) for program in programs]
-        checked = check_export(model, worse_of(model, *runs), sources.max_error, floating=not integers)
+        checked = _checked_with(sources, worse_of(model, *runs))
         if any(program.selftest_failures() for program in programs):
             raise CauchyNetError(f"{selftest} does not pass. Nothing was written: give a larger --max-error")
     return checked

@@ -17,6 +17,7 @@ from .stages import make_plan, one_row
 
 
 def compiled(model: StagedFunction) -> Callable[..., Any]:
+    model = StagedFunction(model.inputs, model.core, model.outputs)  # nothing here is flagged, so no region is tested
     m, k, (core, wide) = model.n_inputs, model.n_outputs, make_plan(model, FLOAT64)
     plans = {types.float64: wide}
     if model.fits_float32:

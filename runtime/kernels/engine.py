@@ -17,7 +17,7 @@ from numba import types
 from ..arrays import Array
 from ..staged import StagedFunction
 from .lanes import KERNEL_OPTIONS, at_address, scratch, start_of
-from .stages import WATCH_RANGE, make_plan, many_rows, one_row
+from .stages import REGION_PACK, WATCH_RANGE, make_plan, many_rows, one_row
 
 
 class Kernels(NamedTuple):
@@ -44,7 +44,7 @@ class NumbaEngine:
         return self.kernels.table(self.address, x, y[:, 0], y.strides[1])
 
     def stop_watching_range(self) -> None:
-        self.plan[WATCH_RANGE] = 0
+        self.plan[WATCH_RANGE] = self.plan[REGION_PACK] = 0
 
 
 @cache

@@ -50,7 +50,7 @@ def with_shortcuts(predictor: Predictor) -> Predict:
         elif not _can_fill(out, (n,), x):
             return general(x, out)
         if table32(address32, rows, out, 0) if dtype is float32 else table64(address64, rows, out, 0):
-            predictor.warn()
+            predictor.warn(x)
         return out
 
     def as_rows(x: Array) -> Array:
@@ -81,7 +81,7 @@ def with_shortcuts(predictor: Predictor) -> Predict:
             return general(x, out)
         table, address = (table32, address32) if x.dtype is float32 else (table64, address64)
         if table(address, x[None], out, out.strides[0]):
-            predictor.warn()
+            predictor.warn(x)
         return out
 
     def after_nan(x: Any) -> Any:

@@ -2,7 +2,7 @@
 
 A plan is one array, since each argument costs time in a call:
 
-    the header, each input's `InputStage`, each output's `OutputStage`, the core's row pack, its tile pack
+    the header, each input's `InputStage`, each output's `OutputStage`, the core's row pack, its tile pack, any region's
 
 `Core.packed` gives those two packs, and the form's module of kernels, which computes with
 
@@ -34,9 +34,10 @@ from .lanes import (
     store,
     width,
 )
+from .region import pack_region, row_is_undecided, tile_has_undecided
 
 Stride = Any  # in bytes; pass a constant as np.intp, or Numba compiles a copy for its value
-INPUTS, OUTPUTS, ROW_PACK, TILE_PACK, WATCH_RANGE, HEADER = range(6)
+INPUTS, OUTPUTS, ROW_PACK, TILE_PACK, REGION_PACK, WATCH_RANGE, HEADER = range(7)  # a REGION_PACK of 0 is none
 # The fields of `InputStage`. `OutputStage` has the first four, and then its own.
 LOW, HIGH, OFFSET, GAIN, SHIFT, FLOOR, CEILING, LOG_GAIN, PER_INPUT = range(9)
 EXP_GAIN, PER_OUTPUT = 4, 5
@@ -48,10 +49,11 @@ def make_plan(model: StagedFunction, dtype: np.dtype[Any]) -> tuple[ModuleType, 
     lanes = LANE_BYTES // dtype.itemsize
     core = model.core.packed(lanes)
     stages = np.concatenate([np.zeros(HEADER), *(np.ravel(stage, "F") for stage in model.stages(dtype))])
-    parts = [stages, core.row, core.tile]
+    parts = [stages, core.row, core.tile, np.empty(0) if model.region is None else pack_region(model.region)]
     parts = [np.r_[part, np.zeros(-len(part) % lanes)] for part in parts]
     # Offsets count vectors, so that float32 holds them exactly for the largest model.
-    parts[0][:HEADER] = model.n_inputs, model.n_outputs, len(parts[0]) / lanes, sum(map(len, parts[:2])) / lanes, 1
+    row, tile, region = np.cumsum([len(part) for part in parts[:3]]) / lanes
+    parts[0][:HEADER] = model.n_inputs, model.n_outputs, row, tile, region * (model.region is not None), 1
     room = np.empty(sum(map(len, parts)) + lanes, dtype)
     plan = room[-room.ctypes.data % LANE_BYTES // dtype.itemsize :][: len(room) - lanes]
     plan[:] = np.concatenate(parts)
@@ -60,7 +62,7 @@ def make_plan(model: StagedFunction, dtype: np.dtype[Any]) -> tuple[ModuleType, 
 
 @inner
 def one_row(core: Any, plan: Pointer, x: Pointer, x_step: Stride, y: Pointer, y_step: Stride) -> bool:
-    """`core` is its module of kernels, and strides count bytes. Returns whether an input was out of range."""
+    """`core` is its module of kernels, and strides count bytes. Returns whether the row is to be flagged."""
     m, k, lanes = int(plan[INPUTS]), int(plan[OUTPUTS]), width(plan)
     z, t, stage = scratch(plan, m), scratch(plan, k * lanes), advance(plan, HEADER)
     outside = False
@@ -69,6 +71,8 @@ def one_row(core: Any, plan: Pointer, x: Pointer, x_step: Stride, y: Pointer, y_
         outside |= any_outside(value, stage[LOW], stage[HIGH])
         z[i] = _warp(stage, _scale(stage, value))
         stage = advance(stage, PER_INPUT)
+    if plan[REGION_PACK]:
+        outside |= row_is_undecided(advance(plan, int(plan[REGION_PACK]) * lanes), z)
     core.row(advance(plan, int(plan[ROW_PACK]) * lanes), m, k, z, t)
     for j in range(k):
         advance_bytes(y, j * y_step)[0] = _unscale(stage, _unwarp(stage, t[j]))
@@ -98,6 +102,7 @@ def many_rows(
             store(z, 0, _scale(before, values))
             core.tile(pack, m, k, z, t)
             store(y, start, _unscale(after, load(t, 0)))
+    region = int(plan[REGION_PACK]) * lanes
     for start in range(done, n, lanes):
         rows, stage = min(lanes, n - start), advance(plan, HEADER)
         for i in range(m):
@@ -111,9 +116,11 @@ def many_rows(
             outside |= any_outside(values, stage[LOW], stage[HIGH])
             store(column, 0, _scale(stage, values))
             if stage[LOG_GAIN]:
-                for lane in range(rows):
+                for lane in range(lanes if region else rows):  # the region sees the spare lanes too
                     column[lane] = _warp(stage, column[lane])
             stage = advance(stage, PER_INPUT)
+        if region and not outside:
+            outside = tile_has_undecided(advance(plan, region), z)
         core.tile(pack, m, k, z, t)
         for j in range(k):
             column, target = advance(t, j * lanes), advance_bytes(y, start * y_row + j * y_step)

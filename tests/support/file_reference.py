@@ -18,17 +18,28 @@ def hold(value, low, high):
     return min(max(value, low), high)
 
 
-def predict(meta, arrays, row):
-    def warped(column, value):
-        return value if column["origin"] is None else math.log(abs(value - column["origin"]))
+def warped(column, value):
+    return value if column["origin"] is None else math.log(abs(value - column["origin"]))
 
+
+def is_undecided(meta, arrays, row):
+    u = [1.0, *scaled(meta, row)]
+    pairs = [(i, j) for j in range(len(u)) for i in range(j + 1)]
+    return any(abs(sum(form[i, j] * u[i] * u[j] for i, j in pairs)) > 1 for form in arrays.get("region", ()))
+
+
+def scaled(meta, row):
     z = []
     for column, x in zip(meta["inputs"], row, strict=True):
         low, high = warped(column, column["low"]), warped(column, column["high"])
         x = hold(x, column["low"], column["high"]) if column["hold"] else x
         z.append(2 * (warped(column, x) - low) / (high - low) - 1 if low != high else 0.0)
+    return z
+
+
+def predict(meta, arrays, row):
     y = []
-    for column, t in zip(meta["outputs"], CORES[meta["kind"]](arrays, z), strict=True):
+    for column, t in zip(meta["outputs"], CORES[meta["kind"]](arrays, scaled(meta, row)), strict=True):
         low, high = warped(column, column["low"]), warped(column, column["high"])
         value = low + (high - low) * ((hold(t, -1, 1) if column["hold"] else t) + 1) / 2
         origin = column["origin"]

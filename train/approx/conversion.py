@@ -58,6 +58,7 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
         error_bound=bound,
         field_error=_field_error(model, np.minimum(bound, tolerance)),
         proven=True,
+        region=model.region,
         provenance=FromConversion(model.hidden, model.error_bound, plain_json(model.notes)),
     )
 

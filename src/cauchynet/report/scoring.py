@@ -91,7 +91,10 @@ def score_table(model: Model, table: Table, inputs: str | None, targets: str | N
     if not usable.any():
         raise CauchyNetError(f"{table.source}: no row has all of the model's inputs and a measured value to score")
     x, measured = x[usable], measured[usable]
-    if outside := np.sum(~model.in_range(x)):
+    within_edges = model.replace(region=None).in_range(x)
+    if undecided := np.sum(model.undecided_rows(x) & within_edges):
+        notes.append(f"{undecided:,} of {len(x):,} rows combine their inputs unlike any fitted row, and are undecided")
+    if outside := np.sum(~within_edges):
         held = ", held at the edge" * all(column.hold for column in model.inputs)
         notes.append(f"{outside:,} of {len(x):,} rows have an input outside the model's valid range{held}")
     if budget is None and not isinstance(model.provenance, FromConversion):  # whose budget is not about the data

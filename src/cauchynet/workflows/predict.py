@@ -46,6 +46,8 @@ class Predicted:
     missing: int  # rows that lack an input
     outside: int  # rows with an input beyond its range
     first_outside: int  # the line of the first of those
+    undecided: int  # the other flagged rows: in range, but outside the model's region
+    first_undecided: int
     inputs: list[InputFindings]
     notes: list[str]  # how the table was read
 
@@ -110,6 +112,19 @@ class _Input:
             values[np.isin(values, list(self.codes))] = np.nan
 
 
+@dataclass
+class _Tally:
+    """The rows that were flagged for one reason."""
+
+    rows: int = 0
+    first_line: int = 0
+
+    def add(self, block: Block, flagged: Mask) -> None:
+        if flagged.any() and not self.rows:
+            self.first_line = int(block.lines[flagged.argmax()])
+        self.rows += int(flagged.sum())
+
+
 class _Job:
     """Predicts block after block, and counts the rows that the user must hear of."""
 
@@ -118,7 +133,8 @@ class _Job:
         self._model = model.replace(backend=backend or "numpy", threads=1)
         self._readers = {name: stream.number_reader(name) for name in stream.names}
         self._inputs = {name: _Input(c, self._readers[name]) for name, c in zip(names, model.inputs, strict=True)}
-        self._rows = self._missing = self._outside = self._first_outside = 0
+        self._rows = self._missing = 0
+        self._outside, self._undecided = _Tally(), _Tally()
 
     def run(self, block: Block, kept: Sequence[str], typed: bool) -> list[pa.Array]:
         """The block's kept columns, then its predictions."""
@@ -131,17 +147,13 @@ class _Job:
             if typed:
                 cells[name] = from_numpy(values)
         missing = np.asarray(np.isnan(x).any(axis=1))
-        self._count(block, missing, outside & ~missing)
+        self._rows += len(block)
+        self._missing += int(missing.sum())
+        self._outside.add(block, outside & ~missing)
+        self._undecided.add(block, self._model.undecided_rows(x) & ~outside & ~missing)
         if self._stream.decimal == "," or any(source.reader.decimal == "," for source in self._inputs.values()):
             cells = {name: self._readers[name].with_points(cells[name]) for name in kept}
         return [*(cells[name] for name in kept), *map(from_numpy, self._predict(x).T)]
-
-    def _count(self, block: Block, missing: Mask, outside: Mask) -> None:
-        if outside.any() and not self._outside:
-            self._first_outside = int(block.lines[outside.argmax()])
-        self._rows += len(block)
-        self._missing += int(missing.sum())
-        self._outside += int(outside.sum())
 
     def _predict(self, x: Floats) -> Floats:
         # A pipe's length is unknown; then expect as many rows again as have come.
@@ -158,4 +170,5 @@ class _Job:
             InputFindings(name, one.column, sorted(one.codes), one.reader.unit or self._stream.units.get(name, ""))
             for name, one in self._inputs.items()
         ]
-        return Predicted(self._rows, self._missing, self._outside, self._first_outside, inputs, notes)
+        flagged = self._outside.rows, self._outside.first_line, self._undecided.rows, self._undecided.first_line
+        return Predicted(self._rows, self._missing, *flagged, inputs, notes)

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from cauchynet.runtime import Column, Model
-from cauchynet.runtime.formatting import rounded_up
+from cauchynet.runtime.formatting import listed, rounded_up
 from cauchynet.runtime.loading import read
 
 
@@ -26,6 +26,13 @@ def describe(model: Model, poles: bool = False) -> list[str]:
     ]
     lines += _field_error_lines(model)
     lines += ["Inputs, with their valid ranges:", *map(_column_line, model.inputs)]
+    if model.region:
+        tested = listed(
+            [name for name, used in zip(model.input_names, model.region.used_inputs, strict=True) if used], 8
+        )
+        lines.append(
+            f"  The fitted rows cover only some combinations of {tested}; the others are flagged as undecided."
+        )
     lines += ["Outputs, with their bounds:", *map(_column_line, model.outputs)]
     share = " of the value" if model.relative else ""
     if model.max_error is not None:

@@ -50,6 +50,11 @@ def _summary(result: Predicted) -> Iterator[str]:
             f"{_rows(result.outside)} an input outside the model's valid range ({ranges}), held at the edge; "
             f"the first is on line {result.first_outside}"
         )
+    if result.undecided:
+        yield (
+            f"{_rows(result.undecided)} a combination of inputs unlike any that the model was fitted on, and so an "
+            f"undecided prediction that may be far off; the first is on line {result.first_undecided}"
+        )
     for found in result.inputs:
         for code in found.codes:
             yield f"{code:g} in {found.name} was taken as a missing-value code (--missing none keeps it)"
