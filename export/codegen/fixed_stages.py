@@ -44,7 +44,7 @@ class Job(NamedTuple):
     x: Array  # probe rows
 
 
-class Inputs(NamedTuple):
+class InputScaling(NamedTuple):
     """The stage that takes x to z, and the model on the scale that it gives."""
 
     table: ConstantTable
@@ -89,7 +89,7 @@ def _as_curves(job: Job, name: str, flagged: list[bool]) -> Piece | None:
             return None
         tables.append(ConstantTable(f"output{j}", f"y[{j}] as a curve of x[{i}].", rows))
     limits = ConstantTable("inputs", "Each input's low and high.", np.array([each[1:] for each in formats.inputs]))
-    inputs = _scaled_inputs(job, name, for_core=False) if model.region else Inputs(limits, {}, model, None)
+    inputs = _scaled_inputs(job, name, for_core=False) if model.region else InputScaling(limits, {}, model, None)
     body = _body(job, name, inputs, core=None, input=i, outputs=tables, flagged=flagged)
     segments = counted(sum(len(table.values) for table in tables), "polynomial segment")
     method = f"{segments} fitted to {curve.method}"
@@ -100,7 +100,7 @@ def _as_curves(job: Job, name: str, flagged: list[bool]) -> Piece | None:
     )
 
 
-def _body(job: Job, name: str, inputs: Inputs, **parts: object) -> str:
+def _body(job: Job, name: str, inputs: InputScaling, **parts: object) -> str:
     return render("fixed_stages.c.j2", name, warps=inputs.warps, region=inputs.region, formats=job.formats, **parts)
 
 
@@ -147,7 +147,7 @@ def _with_core(job: Job, name: str, flagged: list[bool]) -> Piece:
     ).with_region(inputs.region)
 
 
-def _scaled_inputs(job: Job, name: str, for_core: bool) -> Inputs:
+def _scaled_inputs(job: Job, name: str, for_core: bool) -> InputScaling:
     model = job.model
     rows, columns = zip(*map(_input_stage, model.inputs, job.formats.inputs), strict=True)
     comment = "Each input's low, high and middle, and the two factors that take it to Q30."
@@ -159,7 +159,7 @@ def _scaled_inputs(job: Job, name: str, for_core: bool) -> Inputs:
     }
     widened = model.with_columns(columns)
     test = region.fixed_piece(widened.region, name) if widened.region else None
-    return Inputs(ConstantTable("inputs", comment, np.array(rows)), warps, widened, test)
+    return InputScaling(ConstantTable("inputs", comment, np.array(rows)), warps, widened, test)
 
 
 def _input_stage(column: Column, given: Format) -> tuple[list[int], Column]:

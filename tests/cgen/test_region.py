@@ -103,3 +103,10 @@ def test_the_check_refuses_an_engine_with_other_limits(scale):
     for run in (wrong, worse_of(model, engine(model), wrong), worse_of(model, wrong, engine(model))):
         with pytest.raises(CauchyNetError, match="does not flag"):
             check_export(model, run)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tflite_micro_runs_the_test_in_its_stated_arena(shape, tmp_path):
+    result = cauchynet.export_model(with_region(shape), "tflite-micro", tmp_path / "m", max_error=0.05)
+    assert result.engine.startswith("TFLite Micro") and "undecided" in (tmp_path / "m" / "model.h").read_text()

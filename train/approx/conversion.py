@@ -64,7 +64,7 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
 
 
 def keeps_its_kind(model: Model, form: str) -> bool:
-    return model.kind == (SegmentsCore.kind if form == "segments" else PolynomialCore.kind)
+    return isinstance(model.core, SegmentsCore if form == "segments" else PolynomialCore)
 
 
 def _in_variant(model: Model, form: str) -> Model:

@@ -26,11 +26,13 @@ SAMPLE_ROWS = 8192  # of the table and of the box, to find the relations; their 
 BLOCK_CELLS = 2**17
 STRAY_ROWS = 64
 SLACK = 1.25  # times the rows' own extent
-FRESH_MISS = 1e-3  # the chance on each side that a fresh row passes a limit, if the scatter is normal
+FEW_POINTS = 40  # so few show little of a long tail, and get twice the slack
+FRESH_MISS = 5e-3  # the chance on each side that normal scatter passes a limit, before the slack
 LEAST_REACH = 0.03  # a limit's room, as a share of the relation's reach over the box
 LEAST_DISTANCE = 0.035  # and as a distance from the rows, on the [-1, 1] scale
 MOST_REACH = 0.4  # with wider limits, it is no relation
 LEAST_GAIN = 0.25  # a relation must flag this share of the part of the box that the others leave
+GAIN_PER_WEIGHT, MOST_GAIN = 0.01, 0.75  # and more, if it is costly on a chip
 DUST = 0.01  # weights that together make up this share of a form are not worth their cost
 
 
@@ -38,13 +40,14 @@ class _Relation(NamedTuple):
     """A form, with weights [m + 1, m + 1] as a `Region` has them, and the room to leave beyond the rows."""
 
     weights: Floats
-    scatter: float  # the least half-width, from the rows' standard deviation
+    slack: float
+    scatter: float  # the least half-width before the slack, from the rows' standard deviation
     room: float
     reach: float
 
     def limited(self, low: float, high: float) -> Floats | None:
         """The weights for which rows from `low` to `high` lie well within [-1, 1]; None if that says too little."""
-        half = max(SLACK * (high - low) / 2, self.scatter) + self.room
+        half = self.slack * max((high - low) / 2, self.scatter) + self.room
         if half > MOST_REACH * self.reach:
             return None
         centred = self.weights.copy()
@@ -112,7 +115,8 @@ def _relations(z: Floats, box: Floats, points: int) -> tuple[list[_Relation], Fl
             flagged = Region(form[None]).undecided(box)
             # Linear relations are at right angles, so each adds to the others even where the box's sample runs out.
             judged = unflagged if is_quadratic else np.ones(len(box), bool)
-            if len(kept) < MAX_FORMS and (flagged & judged).sum() > LEAST_GAIN * judged.sum() + 2:
+            gain = min(LEAST_GAIN + GAIN_PER_WEIGHT * np.count_nonzero(form), MOST_GAIN)
+            if len(kept) < MAX_FORMS and (flagged & judged).sum() > gain * judged.sum() + 2:
                 kept.append(relation)
                 unflagged &= ~flagged
     return kept, skeleton.bridges
@@ -133,6 +137,7 @@ def _candidates(
     )
     spare = points - len(scales)
     widening = float(stdtrit(spare, 1 - FRESH_MISS)) * points / spare
+    slack = SLACK * (1 + FEW_POINTS / points)
     for vector in np.linalg.eigh(covariance)[1].T[: 3 * MAX_FORMS]:
         weights = np.zeros((len(live) + 1, len(live) + 1))
         weights[first, second] = _without_dust(vector * scales)
@@ -142,7 +147,7 @@ def _candidates(
         reach = float(np.abs(alone.evaluate(np.vstack([box, np.sign(box)])) - middle).max())
         steepest = float(np.linalg.norm(alone.gradients(skeleton.joints), axis=2).max())
         scatter = widening * values[: len(z)].std()
-        relation = _Relation(weights, scatter, max(LEAST_REACH * reach, LEAST_DISTANCE * steepest), reach)
+        relation = _Relation(weights, slack, scatter, max(LEAST_REACH * reach, LEAST_DISTANCE * steepest), reach)
         if (form := relation.limited(values.min(), values.max())) is not None:
             yield relation, form
 
