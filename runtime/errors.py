@@ -45,3 +45,7 @@ def explain_missing_extras(extra: str | None = None) -> Iterator[None]:
             raise
         extra = extra or _EXTRA_OF_MODULE[module]
         raise MissingExtraError(f'this needs {module}; install it with: pip install "cauchynet[{extra}]"') from None
+
+
+class DataWarning(UserWarning):
+    """A fit left out some of its data, or took it to mean something else."""

@@ -14,11 +14,13 @@ import numpy as np
 from .arrays import Array
 from .backends import BACKENDS, predict_function
 from .columns import Column
+from .error_map import ErrorMap
 from .errors import CauchyNetError
 from .forms.registry import FORMS
 from .io.atomic import PathLike
 from .io.files import write_record
 from .io.record import Record, plain_json
+from .ops import NumpyOps
 from .predictor import NumpyEngine, Predict
 from .provenance import FromConversion, FromFit, FromFormula, Provenance, provenance_from_json
 from .region import Region
@@ -43,6 +45,7 @@ class Model(StagedFunction):
     max_error: float | None = None
     error_bound: float | None = None
     field_error: tuple[float, ...] | None = None
+    error_map: ErrorMap | None = None
     proven: bool = False
     relative: bool = False
     provenance: Provenance = field(default_factory=Provenance)
@@ -63,6 +66,8 @@ class Model(StagedFunction):
             if len(errors) != self.n_outputs or not all(0 <= error < math.inf for error in errors):
                 raise CauchyNetError(f"field_error needs a finite number, not negative, for each output; got {errors}")
             object.__setattr__(self, "field_error", errors)
+        if (known := self.error_map) and (known.metric.size, known.growth.size) != (self.n_inputs, self.n_outputs):
+            raise CauchyNetError("the model's error map is not for its inputs and outputs")
         if self.backend not in BACKENDS:
             raise CauchyNetError(f"unknown backend {self.backend!r}; choose from {', '.join(BACKENDS)}")
         if self.threads is not None and self.threads < 1:
@@ -100,6 +105,26 @@ class Model(StagedFunction):
         for part, block in rows.blocks(stage.low.dtype):
             inside[part] = ((block >= stage.low) & (block <= stage.high)).all(axis=1) & ~self.undecided_rows(block)
         return bool(inside[0]) if rows.single else inside
+
+    def interval(self, x: Any, level: float = 0.95) -> tuple[Any, Any]:
+        """The lower and upper limits, shaped as `predict`'s result, that hold `level` of fresh readings at x.
+
+        They widen away from the rows that were fitted, and are infinite if the error is unknown.
+        """
+        if not 0 < level < 1:
+            raise CauchyNetError(f"level must be between 0 and 1, such as 0.95; got {level}")
+        rows, y = InputRows(x, self.input_names), self.evaluate(x)
+        half = np.full_like(y, np.inf)
+        if self.error_map:
+            for part, block in rows.blocks(y.dtype):
+                with np.errstate(all="ignore"):  # past a warp's origin, a row is as far away as can be
+                    z = np.nan_to_num(self.stages()[0].scale(NumpyOps(), block, hold=False), nan=1e9).clip(-1e9, 1e9)
+                half[part] = self.error_map.half_widths(z, level)
+        elif self.field_error:
+            half[self.in_range(x) & np.ones(len(y), bool)] = self.field_error
+            half *= np.maximum(abs(y), np.finfo(float).tiny) if self.relative else 1
+        lower, upper = (side[:, 0] if self.n_outputs == 1 else side for side in (y - half, y + half))
+        return (lower[0], upper[0]) if rows.single else (lower, upper)
 
     @property
     def budget(self) -> float | None:
@@ -184,7 +209,8 @@ class Model(StagedFunction):
         t_gain, t_shift = _change_of_scale(self.outputs, outputs)
         core = self.core.rescaled(z_gain, z_shift, t_gain, t_shift)
         region = self.region and self.region.rescaled(z_gain, z_shift)
-        return self.replace(inputs=inputs, core=core, outputs=outputs, region=region)
+        error_map = self.error_map and self.error_map.rescaled(z_gain, z_shift)
+        return self.replace(inputs=inputs, core=core, outputs=outputs, region=region, error_map=error_map)
 
     def save(self, path: PathLike) -> None:
         """Write a `.pt` checkpoint (needs torch) or a `.npz` for the runtime, atomically."""
@@ -205,7 +231,9 @@ class Model(StagedFunction):
             "notes": self.own_notes,
         }
         region = {} if self.region is None else {"region": self.region.weights}
-        return Record(core.kind, meta, {**core.arrays, **region})
+        return Record(
+            core.kind, meta, {**core.arrays, **region, **(self.error_map.to_arrays() if self.error_map else {})}
+        )
 
     @classmethod
     def from_record(cls, record: Record, backend: str = "auto", threads: int | None = None) -> Model:
@@ -218,6 +246,7 @@ class Model(StagedFunction):
             max_error=meta["max_error"],
             error_bound=meta["error_bound"],
             field_error=meta["field_error"],
+            error_map=ErrorMap.from_arrays(record.arrays),
             proven=meta["proven"],
             relative=meta["relative"],
             provenance=provenance_from_json(meta["provenance"]),

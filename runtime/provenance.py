@@ -41,6 +41,15 @@ class Validation(Scores):
 
 
 @dataclass(frozen=True)
+class Monotone:
+    """The output rises with the input all over the valid range, or falls with it if `direction` is -1."""
+
+    output: str
+    input: str
+    direction: int
+
+
+@dataclass(frozen=True)
 class Losses:
     """The mean squared error after each of Adam's epochs."""
 
@@ -76,6 +85,9 @@ class FromFit(Provenance):
     outlier_count: int
     outliers: tuple[int, ...]
     fitted: Scores
+    set_points: int | None = None  # how many, if the rows were averaged into them
+    exact: bool = False
+    monotone: tuple[Monotone, ...] | None = None
     sizes: tuple[WidthScores, ...] | None = None
     ignored_inputs: tuple[str, ...] | None = None
     needed_hidden: int | None = None

@@ -1,35 +1,31 @@
 """``cauchynet.fit``: a table in, a model out."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from cauchynet.runtime import CauchyNetError, Model, RationalCore
-from cauchynet.runtime.formatting import rounded_up
-from cauchynet.runtime.provenance import FromFit, Losses, Scores, WidthScores
-from cauchynet.train.data.samples import Samples, read_samples
-from cauchynet.train.data.scaling import plain_scaling, scaled
-from cauchynet.train.paper.adam import DEFAULT_HIDDEN, AdamRecipe, train_adam
-from cauchynet.train.search.max_error import fit_within, room_for_float32
-from cauchynet.train.search.options import MAX_HIDDEN, check_options
-from cauchynet.train.search.ranges import with_ranges
-from cauchynet.train.search.rounding import measured_budget, with_less_cancellation
-from cauchynet.train.search.selection import Settings, fit_least_squares
-from cauchynet.train.search.validation import time_ranks, validated
+from cauchynet.runtime.errors import DataWarning
+from cauchynet.runtime.formatting import counted, listed
+from cauchynet.runtime.provenance import FromFit
+from cauchynet.train.by_recipe import fit_by_recipe
+from cauchynet.train.data.samples import Reading, Samples, read_samples
+from cauchynet.train.paper.adam import AdamRecipe
+from cauchynet.train.search.field import UnreachableError as UnreachableError
+from cauchynet.train.search.options import MAX_HIDDEN, check_options, checked_bounds, checked_monotone
+from cauchynet.train.search.outcome import FitOutcome
+from cauchynet.train.search.pipeline import fit_samples
+from cauchynet.train.search.rounding import measured_budget
+from cauchynet.train.search.settings import Settings
+from cauchynet.train.search.validation import time_ranks
 from cauchynet.train.solver.context import fitting_context
 
 MOST_LISTED_OUTLIERS = 1000
-ADAM_EXCESS = 0.25  # of the target's range; nothing checks the recipe's fits between rows, so their bounds stay tight
-
-
-class UnreachableError(CauchyNetError):
-    """No model meets ``max_error``. ``reachable`` is the least budget that can be met."""
-
-    reachable: float
 
 
 def fit(
@@ -39,11 +35,14 @@ def fit(
     hidden: int | None = None,
     max_error: float | None = None,
     max_params: int | None = None,
+    exact: bool = False,
+    monotone: Any = "auto",
+    bounds: Any = None,
     method: Literal["lm", "adam"] = "lm",
     seed: int = 0,
     sample_weight: Any = None,
     relative: bool = False,
-    ordered: Any = False,
+    ordered: Any = None,
     warp: bool = True,
     validate: bool = True,
     find_codes: bool = True,
@@ -52,43 +51,65 @@ def fit(
 ) -> Model:
     """Fit the targets ``y``, ``(n,)`` or ``(n, k)``, on the inputs ``X``, ``(n,)`` or ``(n, m)``.
 
-    Arrays, lists, Series, DataFrames and dicts of columns will do. Rows with missing values are dropped.
+    Arrays, lists, Series, DataFrames and dicts of columns will do. The model is a network or, where that is as good
+    and smaller, a polynomial or a table. Whatever is left out, such as a row with a missing value, gets a DataWarning.
 
-    hidden: exactly this many units. By default the width is chosen: the smallest among the most accurate.
-    max_error: return the smallest model whose largest error on the rows is at most this, or raise UnreachableError.
+    hidden: a network of exactly this many units.
+    max_error: return the smallest model whose ``field_error`` is at most this, or raise UnreachableError.
     max_params: use no more parameters than this.
+    exact: the table is the specification. It has no noise and no outliers, and the error is that on its rows.
+    monotone: "auto" keeps the model monotone wherever the rows are. ``{"volts": 1}`` makes it rise with that input,
+        and -1 fall; a name alone takes the rows' direction; None allows any shape.
+    bounds: ``(low, high)``, with None for an open side, or a pair for each named target. No prediction passes them.
     method: "lm" is Levenberg-Marquardt; "adam" is the paper's recipe, with the settings in ``recipe``.
     sample_weight: one weight for each row's squared error. Rows of weight 0 are left out.
     relative: measure every error, ``max_error`` included, as a share of the target.
-    ordered: validate on the latest rows. True if the rows are in time order, or else each row's time.
+    ordered: validate on the latest rows. True if the rows are in time order, or else each row's time. By default, the
+        times are those of a time index, if there is one.
     warp: allow a logarithmic scale for a skewed input or target, where it clearly wins.
-    validate: also fit without a fifth of the rows, and put the error on them in ``model.provenance.validation``.
+    validate: put the error of a fit without a fifth of the points, on those points, in ``model.provenance.validation``.
         The returned model uses all the rows, and is the same either way.
-    find_codes: take a logger's missing-value codes, such as a repeated, far-off -9999, as missing, with a warning.
+    find_codes: take a logger's missing-value codes, such as a repeated, far-off -9999, as missing.
     progress: show a status line on standard error.
     """
-    check_options(hidden, max_error, max_params, method, seed, recipe)
-    reading = read_samples(X, y, sample_weight, relative, find_codes)
-    for name, code in reading.codes:
-        warnings.warn(f"{code:g} in {name} was taken as a missing-value code (find_codes=False keeps it)", stacklevel=2)
-    ranks = time_ranks(ordered, len(reading.owner))
-    most_units = _most_units(reading.samples, hidden, max_params)
+    check_options(hidden, max_error, max_params, method, seed, recipe, exact)
+    reading = read_samples(X, y, sample_weight, relative, find_codes and not exact)
+    samples = reading.samples
     with _status_line(progress) as show, fitting_context():
+        settings = Settings(
+            most_units=_most_units(samples, hidden, max_params),
+            most_params=max_params or math.inf,
+            needs_network=hidden is not None,
+            max_error=max_error,
+            exact=bool(exact),
+            monotone=checked_monotone(monotone, samples.input_names),
+            bounds=checked_bounds(bounds, samples.target_names, samples.y),
+            ranks=time_ranks(ordered, len(reading.owner), X, y),
+            validate=bool(validate),
+            seed=seed,
+            warp=warp,
+            report=lambda text: show(f"fitting: {text}"),
+        )
+        outcome = fit_by_recipe(samples, recipe, settings) if method == "adam" else fit_samples(samples, settings)
+        if refusal := outcome.refusal:
+            refusal.model = _with_provenance(outcome, reading, method, replace(settings, max_error=None))
+            refusal.on_rows = float(samples.errors(outcome.model.evaluate(samples.x)).max())
+            raise refusal
+        model = _with_provenance(outcome, reading, method, settings)
+    for message in _changes(reading, model):
+        warnings.warn(message, DataWarning, stacklevel=2)
+    if hidden is None:
+        return model
+    assert isinstance(model.core, RationalCore)
+    return model.replace(core=_widened(model.core, hidden))
 
-        def fit_to(samples: Samples, stage: str) -> Fitted:
-            settings = Settings(most_units, seed, warp, lambda text: show(f"{stage}: {text}"), hidden is None)
-            if method == "adam":
-                return _fit_adam(samples, hidden or min(most_units, DEFAULT_HIDDEN), _as_recipe(recipe), settings)
-            return _fit_lm(samples, hidden, max_error, settings)
 
-        fitted = fit_to(reading.samples, "fitting")
-        model, scores = _with_errors(fitted, reading.samples, max_error, most_units)
-        measured = measured_budget(model)
-        validation = None
-        if validate:
-            validation = validated(reading.samples, lambda samples: fit_to(samples, "validating").model, ranks, seed)
-    is_used = reading.owner >= 0
-    outliers = np.flatnonzero(is_used & ~np.isin(reading.owner, fitted.samples.first_row))
+def _with_provenance(outcome: FitOutcome, reading: Reading, method: str, settings: Settings) -> Model:
+    scored = outcome.rows if settings.max_error is None else reading.samples  # a budget covers the outliers too
+    scores = scored.scores(outcome.model.evaluate(scored.x))
+    model = outcome.model.replace(max_error=settings.max_error, error_bound=max(scores.max_error))
+    measured, is_used = measured_budget(model), reading.owner >= 0
+    outliers = np.flatnonzero(is_used & ~np.isin(reading.owner, outcome.rows.first_row))
     provenance = FromFit(
         method=method,
         rows=int(is_used.sum()) - len(outliers),
@@ -96,39 +117,36 @@ def fit(
         outlier_count=len(outliers),
         outliers=tuple(outliers[:MOST_LISTED_OUTLIERS].tolist()),
         fitted=scores,
-        sizes=fitted.sizes,
-        ignored_inputs=fitted.ignored_inputs,
-        needed_hidden=fitted.needed_hidden,
-        losses=fitted.losses,
+        set_points=outcome.set_points,
+        exact=settings.exact,
+        monotone=outcome.monotone,
+        sizes=outcome.sizes,
+        ignored_inputs=outcome.ignored_inputs,
+        needed_hidden=model.hidden if method == "lm" else None,
+        losses=outcome.losses,
         budget_is_measured=measured is not None,
-        validated=bool(validate),
-        validation=validation,
+        validated=settings.validate,
+        validation=outcome.validation,
     )
-    return model.replace(max_error=max_error if measured is None else measured, provenance=provenance)
+    return model.replace(max_error=measured or settings.max_error, provenance=provenance)
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """One method's model, with what that method found on the way."""
-
-    model: Model
-    samples: Samples  # those that were fitted, so without the outliers
-    sizes: tuple[WidthScores, ...] | None = None
-    ignored_inputs: tuple[str, ...] | None = None
-    needed_hidden: int | None = None
-    losses: Losses | None = None
-
-
-def _fit_lm(samples: Samples, hidden: int | None, max_error: float | None, settings: Settings) -> Fitted:
-    if max_error is None:
-        solution, model = with_less_cancellation(fit_least_squares(samples, settings))
-    else:
-        solution = fit_within(samples, max_error, settings)
-        model = solution.model()
-    ignored = tuple(name for i, name in enumerate(samples.input_names) if i not in solution.scaling.active)
-    assert isinstance(model.core, RationalCore)
-    widened = model.replace(core=_widened(model.core, hidden or 0))
-    return Fitted(widened, solution.scaling.samples, solution.sizes(), ignored, model.hidden)
+def _changes(reading: Reading, model: Model) -> Iterator[str]:
+    """What the fit left out, or took to mean something else."""
+    made = model.provenance
+    assert isinstance(made, FromFit)
+    for name, code in reading.codes:
+        yield f"{code:g} in {name} was taken as a missing-value code (find_codes=False keeps it)"
+    if made.incomplete_rows:
+        yield f"left out {counted(made.incomplete_rows, 'row')} with missing values"
+    if made.outlier_count:
+        positions = listed([str(row) for row in made.outliers])
+        yield (
+            f"left out {counted(made.outlier_count, 'outlier')}, at position {positions} from 0. field_error counts "
+            "them; exact=True keeps them"
+        )
+    if made.ignored_inputs:
+        yield f"ignored the inputs that add nothing: {listed(made.ignored_inputs)}"
 
 
 def _widened(core: RationalCore, hidden: int) -> RationalCore:
@@ -141,41 +159,6 @@ def _widened(core: RationalCore, hidden: int) -> RationalCore:
     return RationalCore(core.w[source], (core.c / np.bincount(source)[:, None])[source], core.bias)
 
 
-def _fit_adam(samples: Samples, hidden: int, recipe: AdamRecipe, settings: Settings) -> Fitted:
-    scaling = plain_scaling(samples)
-    held = None
-    if recipe.validation is not None:
-        rows = read_samples(*recipe.validation).samples
-        if (rows.x.shape[1], rows.y.shape[1]) != (samples.x.shape[1], samples.y.shape[1]):
-            raise CauchyNetError("the recipe's validation rows must have the same columns as X and y")
-        held = scaled(scaling.inputs, rows.x), scaled(scaling.outputs, rows.y)
-    z, t = scaled(scaling.inputs, samples.x), scaled(scaling.outputs, samples.y)
-    core, losses = train_adam(z, t, scaling.rows.weight.T, held, hidden, recipe, settings.seed, settings.report)
-    model = Model(scaling.inputs, core, scaling.outputs, relative=samples.relative)
-    return Fitted(with_ranges(model, samples.x, most_excess=ADAM_EXCESS), samples, losses=losses)
-
-
-def _with_errors(fitted: Fitted, samples: Samples, max_error: float | None, most_units: int) -> tuple[Model, Scores]:
-    """``samples`` includes the outliers, which a budget must cover."""
-    model, scored = fitted.model, fitted.samples if max_error is None else samples
-    predictions = model.evaluate(scored.x)
-    scores = scored.scores(predictions)
-    largest = max(scores.max_error)
-    if max_error is None or largest <= max_error:
-        return model.replace(max_error=max_error, error_bound=largest), scores
-    row = samples.first_row[samples.errors(predictions).max(axis=1).argmax()] + 1
-    reachable = float(rounded_up(1.02 * (largest + room_for_float32(model, largest))))
-    if len(fitted.samples) < len(samples):
-        cause, advice = "while rows are outliers", f"Correct or remove them, starting with row {row:,}"
-    elif model.hidden >= most_units:
-        cause, advice = "at the size allowed", "Allow more parameters, or a larger error"
-    else:
-        cause, advice = "without chasing the noise in the data", f"Row {row:,} errs most; raise the limit, or set none"
-    error = UnreachableError(f"a largest error of {max_error:g} cannot be reached {cause}; {reachable:g} can. {advice}")
-    error.reachable = reachable
-    raise error
-
-
 def _most_units(samples: Samples, hidden: int | None, max_params: int | None) -> int:
     if max_params is None:
         return hidden or MAX_HIDDEN
@@ -184,15 +167,6 @@ def _most_units(samples: Samples, hidden: int | None, max_params: int | None) ->
         what = f"{hidden} units take" if hidden else "one unit takes"
         raise CauchyNetError(f"max_params is {max_params}, but with these columns {what} {each * (hidden or 1)}")
     return hidden or min(max_params // each, MAX_HIDDEN)
-
-
-def _as_recipe(recipe: AdamRecipe | Mapping[str, Any] | None) -> AdamRecipe:
-    if isinstance(recipe, AdamRecipe):
-        return recipe
-    names = [field.name for field in fields(AdamRecipe)]
-    if unknown := [name for name in recipe or {} if name not in names]:
-        raise CauchyNetError(f"the recipe has no setting {unknown[0]!r}; it has {', '.join(names)}")
-    return AdamRecipe(**(recipe or {}))
 
 
 @contextmanager

@@ -28,6 +28,9 @@ class CauchyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         hidden: int | None = None,
         max_error: float | None = None,
         max_params: int | None = None,
+        exact: bool = False,
+        monotone: Any = "auto",
+        bounds: Any = None,
         method: Literal["lm", "adam"] = "lm",
         relative: bool = False,
         warp: bool = True,
@@ -37,6 +40,9 @@ class CauchyRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.hidden = hidden
         self.max_error = max_error
         self.max_params = max_params
+        self.exact = exact
+        self.monotone = monotone
+        self.bounds = bounds
         self.method = method
         self.relative = relative
         self.warp = warp

@@ -87,7 +87,7 @@ class RationalCore(Core):
 
     @property
     def size(self) -> str:
-        return f"{self.hidden} hidden units"
+        return f"{self.hidden} hidden unit{'s' * (self.hidden != 1)}"
 
     @property
     def cost(self) -> CoreCost:

@@ -91,7 +91,7 @@ def test_bad_devices_are_marked_and_stop_no_other(cli):
     assert cli(*args, fails=True).status == 3
     table = summary()
     failed = dict.fromkeys(("short", "garbled", ""), "failed")
-    assert table["status"].to_dict() == {"good": "ok", "'=1+1": "ok", "noisy": "misses tolerance", **failed}
+    assert table["status"].to_dict() == {"good": "ok", "'=1+1": "ok", "noisy": "failed", **failed}
     assert "line 52: 'x9'" in table.loc["garbled", "message"]
     assert float(table.loc["good", "max_error"]) <= 0.001 < float(table.loc["noisy", "max_error"])
     assert len(list(Path("fleet").glob("*.pt"))) == 2
@@ -162,7 +162,7 @@ OPTIONS = {"target": "y", "hidden": 1, "validate": False, "warp": False, "jobs":
 
 def test_python_fits_a_dataframe_and_writes_nothing(cli, capsys):
     gains = {"007": 1, "7": 2, "short": 3}
-    frame = pd.concat(pd.DataFrame({"serial": id, "x": X, "y": curve(gain)}) for id, gain in gains.items())[:-10]
+    frame = pd.concat(pd.DataFrame({"serial": id, "x": X, "y": curve(gain)}) for id, gain in gains.items())[:-11]
     fleet = cauchynet.fit_fleet(frame, by="serial", **OPTIONS)
     assert not fleet.ok and fleet.summary["status"].tolist() == ["ok", "ok", "failed"]
     assert "too few rows" in fleet.outcomes[-1].message
@@ -204,3 +204,17 @@ def test_python_refuses_a_wrong_request(options, cause):
     frame = pd.DataFrame({"serial": "a", "x": X, "y": curve(1)})
     with pytest.raises(cauchynet.CauchyNetError, match=cause):
         cauchynet.fit_fleet(**{"data": frame, "by": "serial", **options})
+
+
+@pytest.mark.parametrize("max_error", [None, 0.002])
+def test_a_device_is_ok_only_if_its_error_is_shown_and_its_readings_explain_it(max_error):
+    dense, rng = np.linspace(0, 1, 40), np.random.default_rng(0)
+    runs = {"good": dense, "three": dense[::19], "stuck": dense, "noisy": dense}
+    readings = {"good": dense, "three": dense[::19], "stuck": np.full(40, 0.3), "noisy": rng.uniform(size=40)}
+    frame = pd.concat(pd.DataFrame({"serial": id, "x": readings[id], "y": np.exp(x)}) for id, x in runs.items())
+    fleet = cauchynet.fit_fleet(frame, by="serial", max_error=max_error, jobs=1)
+    table = fleet.summary.set_index("serial")
+    assert table["status"].tolist() == ["ok", "unverified", "failed", "failed"]
+    assert table["field_error"]["good"] <= 0.002 and np.isnan(table["field_error"]["three"])
+    assert "stuck" in table["message"]["stuck"] and "do not explain y" in table["message"]["noisy"]
+    assert list(fleet.models) == (["good"] if max_error else ["good", "three"])

@@ -75,11 +75,13 @@ def test_any_form_converts_and_adds_its_change(kind, form, tmp_path):
 
 
 def test_a_polynomial_stays_as_it_is(tmp_path, capsys):
-    source = fitted("polynomial", field_error=(0.09,))
+    fit = fitted("polynomial", field_error=(0.09,))
+    source = cauchynet.convert(fit)
+    assert np.array_equal(source.core.series, fit.core.series) and source.error_bound < 1e-12
     squared = cauchynet.convert(source, form="square")
     assert cauchynet.convert(source) is source
     assert squared.core.squares and np.array_equal(squared.core.series, source.core.series)
-    assert (squared.field_error, squared.provenance) == ((0.09,), FIT)
+    assert (squared.field_error, squared.provenance) == (pytest.approx((0.09,)), source.provenance)
     source.save(tmp_path / "m.npz")
     main(["convert", str(tmp_path / "m.npz"), "-o", str(tmp_path / "n.npz")])
     assert "already a polynomial model" in capsys.readouterr().out

@@ -33,7 +33,7 @@ def test_a_users_own_notes_are_saved_and_change_nothing(fitted, tmp_path):
     loaded = cauchynet.load(tmp_path / "model.npz", backend="numpy")
     assert loaded.notes == model.notes != fitted.notes
     assert (loaded.provenance, loaded.budget) == (fitted.provenance, 1e-3)
-    assert "of the fitted rows" in cauchynet.export_model(loaded, "onnx", tmp_path / "model.onnx")[2]
+    assert "of fresh readings" in cauchynet.export_model(loaded, "onnx", tmp_path / "model.onnx")[2]
 
 
 def test_notes_follow_a_new_provenance(fitted):

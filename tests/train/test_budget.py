@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cauchynet.train.fitting import UnreachableError
-from cauchynet.train.search.ranges import float32_error
+from cauchynet.train.search.rounding import float32_error
 from support.fitting import DENSE, box, fitted, noise, wave
 
 
@@ -32,8 +32,9 @@ def test_the_largest_error_itself_is_minimised():
     x = np.linspace(0, 1, 300)
     y = np.sqrt(x + 0.02)
     squares = fitted(x, y, hidden=2, warp=False)
-    levelled = fitted(x, y, max_error=0.6 * squares.error_bound, warp=False)
-    assert levelled.hidden == 2
+    levelled = fitted(x, y, hidden=2, max_error=0.6 * squares.error_bound, warp=False)
+    assert levelled.provenance.needed_hidden == 2
+    assert largest(levelled, DENSE, np.sqrt(DENSE + 0.02)) < 0.6 * squares.error_bound
 
 
 def test_a_budget_below_the_noise_is_refused_with_one_that_works():
@@ -67,9 +68,11 @@ def test_a_loose_budget_gives_a_constant():
 
 
 @pytest.mark.parametrize("rows", [4, 9])
-def test_a_few_rows_are_taken_as_exact(rows):
+def test_a_few_rows_meet_a_tight_budget_only_as_a_specification(rows):
     x = np.linspace(0, 1, rows)
-    model = fitted(x, np.sqrt(x + 0.1).round(2), max_error=0.001)
+    with pytest.raises(UnreachableError, match=f"cannot be shown by {rows} rows.*near x0 = .*exact"):
+        fitted(x, np.sqrt(x + 0.1).round(2), max_error=0.001)
+    model = fitted(x, np.sqrt(x + 0.1).round(2), max_error=0.001, exact=True)
     assert model.error_bound <= 0.001
     assert largest(model, DENSE, np.sqrt(DENSE + 0.1)) < 0.03
 

@@ -62,7 +62,7 @@ def test_only_a_model_too_steep_for_float32_states_a_budget_of_its_own():
 
 
 def test_max_params_caps_the_size():
-    assert fitted(X, np.sin(20 * X), max_params=19).n_params == 16
+    assert fitted(X, np.sin(20 * X), max_params=19).n_params in range(16, 20)
     x = box(600, 3)
     assert fitted(x, np.sin(3 * x.sum(axis=1)) + noise(600, 0.1), max_params=50).n_params <= 50
 
@@ -123,7 +123,7 @@ def test_the_quick_fit_resists_heavy_tails():
 @pytest.mark.parametrize(
     ("x", "y", "options", "message"),
     [
-        (X[:2], Y[:2], {}, "too few rows"),
+        (X[:1], Y[:1], {}, "too few rows"),
         ([], [], {}, "too few rows"),
         (X, np.full(80, np.nan), {}, "'y0' is missing in 80 rows"),
         (X, Y[1:], {}, "X has 80 rows but y has 79"),

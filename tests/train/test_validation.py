@@ -1,11 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import cauchynet
-from cauchynet.train.data.samples import read_samples
+from cauchynet.train.search import study
 from cauchynet.train.search.baselines import baselines
-from cauchynet.train.search.validation import validated
-from support.fitting import box, fitted, noise, wave
+from support.fitting import box, noise, wave
 
 
 def test_the_reported_error_is_the_noise_and_the_rivals_are_beside_it():
@@ -16,18 +16,6 @@ def test_the_reported_error_is_the_noise_and_the_rivals_are_beside_it():
     line, polynomial, table = held["baselines"]
     assert (line["name"], line["bytes"], table["bytes"]) == ("straight line", 8, held["bytes"])
     assert line["rmse"][0] > table["rmse"][0] > polynomial["rmse"][0]
-
-
-def test_held_rows_and_their_copies_never_reach_the_fit_that_they_score():
-    x = np.tile(np.linspace(0, 1, 50), 3)
-    seen = []
-
-    def fit(samples):
-        seen.extend(samples.x[:, 0])
-        return fitted(samples.x, samples.y)
-
-    held = validated(read_samples(x, wave(x)).samples, fit, None, seed=0)
-    assert len(set(seen)) == len(seen) == 50 - held.rows < 50
 
 
 @pytest.mark.parametrize("by_times", [False, True])
@@ -51,3 +39,30 @@ def test_baselines_reproduce_their_own_kind():
     assert (cubic.name, cubic.n_bytes) == ("polynomial of degree 3", 16)
     zigzag = np.interp(x, [0, 2, 4, 6, 8], [0, 3, 1, 5, 2])
     np.testing.assert_allclose(baselines(x, zigzag, 20)[2].predict(x), zigzag, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [50, 200])
+def test_held_rows_and_their_copies_never_reach_the_fit_that_they_score(monkeypatch, count):
+    trials, make_trial = [], study._trial
+    monkeypatch.setattr(study, "_trial", lambda *arguments: trials.append(make_trial(*arguments)) or trials[-1])
+    x = np.linspace(0, 1, count)
+    y = wave(x) + noise(count, 0.05)
+    cauchynet.fit(np.tile(x, 3), np.tile(y, 3))
+    is_held = np.isin(x, trials[0].test.x)
+    assert is_held.sum() == count - len(trials[0].training) == count // 5
+    # The extremes set the scale, so they stay.
+    is_moved = is_held & (y > y.min() + 0.1) & (y < y.max() - 0.1)
+    cauchynet.fit(np.tile(x, 3), np.tile(y + 0.05 * is_moved, 3))
+    np.testing.assert_array_equal(trials[1].predictions, trials[0].predictions)
+
+
+def test_a_time_index_orders_the_rows():
+    x = box(200, 1)[:, 0]
+    frame = pd.DataFrame({"volts": x, "temp": 2 * x + noise(200, 0.05) + (np.arange(200) >= 160) * 0.2})
+    dated = frame.set_index(pd.date_range("2026-01-01", periods=200, freq="h")).sample(frac=1, random_state=0)
+    model = cauchynet.fit(dated[["volts"]], dated["temp"])
+    assert model.provenance.validation.ordered
+    assert model.provenance.validation.rmse[0] == pytest.approx(0.2, abs=0.03)
+    assert model.field_error[0] > 0.3
+    assert not cauchynet.fit(dated[["volts"]], dated["temp"], ordered=False).provenance.validation.ordered
+    assert not cauchynet.fit(frame[["volts"]], frame["temp"]).provenance.validation.ordered

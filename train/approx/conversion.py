@@ -11,7 +11,7 @@ from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.forms.polynomial import MAX_DEGREE, PolynomialCore
 from cauchynet.runtime.forms.segments import SegmentsCore
 from cauchynet.runtime.io.record import plain_json
-from cauchynet.runtime.provenance import FromConversion
+from cauchynet.runtime.provenance import FromConversion, FromFit
 from cauchynet.train.approx.choices import CONVERSION_FORMS, check_form
 from cauchynet.train.approx.factors import Factor, network_series
 from cauchynet.train.approx.functions import PRECISION
@@ -32,15 +32,17 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
 
     The result's `error_bound` is its proven distance from `model`, at most `max_error`. That defaults to what the
     model's own error leaves of its `max_error`, which therefore still holds; or else to 1e-5 of each output's range.
-    A model that is already of the kind asked for keeps its numbers, its errors and its provenance.
+    A model that is already of the kind asked for keeps its numbers.
     """
     check_form(form, CONVERSION_FORMS)
     if not isinstance(model, Model):
         raise CauchyNetError(f"only a model can be converted, not a {type(model).__name__}")
     limit = None if max_error is None else positive(max_error)
-    if keeps_its_kind(model, form):
+    is_kept, is_warped = keeps_its_kind(model, form), any(c.log_gain for c in (*model.inputs, *model.outputs))
+    if is_kept and (is_warped or not isinstance(model.provenance, FromFit)):
         return _in_variant(model, form)
-    _check_convertible(model, form)
+    if not is_kept:
+        _check_convertible(model, form)
     # Beyond its range a polynomial is nothing like the network, so every input is held.
     source = model.replace(inputs=[dataclasses.replace(column, hold=True) for column in model.inputs])
     limit = limit or _unspent(model)
@@ -49,7 +51,7 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
     own = float64_rounding(source)  # the source's own rounding counts, as the user can only compare with its results
     if not (2 * own < tolerance).all():
         raise below_precision(float(tolerance.min()), float(own.max()))
-    converted = _converted(source, form, tolerance - own, gains)
+    converted = _same_numbers(source, form) if is_kept else _converted(source, form, tolerance - own, gains)
     if converted is None or converted.error_bound is None:
         raise _absurd(model, float((tolerance / np.maximum(gains, 1e-300)).min()))
     bound = min(converted.error_bound + float(own.max()), float(tolerance.max()))
@@ -59,12 +61,19 @@ def convert(model: Model, max_error: float | None = None, form: str = "chebyshev
         field_error=_field_error(model, np.minimum(bound, tolerance)),
         proven=True,
         region=model.region,
+        error_map=model.error_map and model.error_map.widened(bound),
         provenance=FromConversion(model.hidden, model.error_bound, plain_json(model.notes)),
     )
 
 
 def keeps_its_kind(model: Model, form: str) -> bool:
     return isinstance(model.core, SegmentsCore if form == "segments" else PolynomialCore)
+
+
+def _same_numbers(source: Model, form: str) -> Model:
+    """A fit may return the kind that is asked for. Its conversion then differs from it by rounding alone."""
+    same = _in_variant(Model(source.inputs, source.core, source.outputs), form)
+    return same.replace(error_bound=float(float64_rounding(same).max()))
 
 
 def _in_variant(model: Model, form: str) -> Model:

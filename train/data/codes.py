@@ -30,7 +30,8 @@ def find_codes(values: Floats, others: Sequence[Floats] = ()) -> tuple[list[floa
     """The codes in a column, and other far-off repeated values that deserve a mention.
 
     A code is a conventional number that stands apart at one end of the column. It is a real value after all
-    if one of the `others` columns is at an extreme of its own in just those rows: the sensor responded to it.
+    if one of the `others` columns is at an extreme of its own in just those rows, or if the other columns together
+    predict it there as they do the rest of the column: the sensor responded to it.
     """
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     codes: list[float] = []
@@ -40,7 +41,9 @@ def find_codes(values: Floats, others: Sequence[Floats] = ()) -> tuple[list[floa
         conventional = [i for i in range(min(3, len(levels) - 1)) if all(map(_is_conventional, ordered[: i + 1]))]
         for last in reversed(conventional):  # -9999 and -999 may both be in use.
             found = [float(level) for level in ordered[: last + 1]]
-            if _stands_apart(ordered[last:], repeats[last:]) and not _is_echoed(np.isin(values, found), others):
+            rows = np.isin(values, found)
+            is_apart = _stands_apart(ordered[last:], repeats[last:])
+            if is_apart and not _is_echoed(rows, others) and not _is_predicted(values, rows, others):
                 codes += found
                 break
         else:
@@ -92,3 +95,17 @@ def _is_echoed(rows: NDArray[np.bool_], others: Sequence[Floats]) -> bool:
         if gap > 0.05 * np.ptp(outside) and gap > 3 * np.ptp(outside) / len(outside):
             return True
     return False
+
+
+def _is_predicted(values: Floats, rows: NDArray[np.bool_], others: Sequence[Floats]) -> bool:
+    chosen = [np.flatnonzero(part & ~np.isnan(values)) for part in (rows, ~rows)]
+    inside, outside = (np.array([c[part[:: 1 + len(part) // 1000]] for c in (values, *others)]).T for part in chosen)
+    inside, outside = (part[np.isfinite(part).all(axis=1)] for part in (inside, outside))
+    if not others or not len(inside) or len(outside) < 3 * len(others) or abs(np.r_[inside, outside]).max() > 1e100:
+        return False
+    middle, size = outside.mean(axis=0), np.maximum(np.ptp(outside, axis=0), 1e-100)
+    inside, outside = (inside - middle) / size, (outside - middle) / size
+    slopes = np.linalg.lstsq(outside[:, 1:], outside[:, 0])[0]
+    is_explained = np.std(outside[:, 1:] @ slopes - outside[:, 0]) < 0.3 * np.std(outside[:, 0])
+    gap = abs(inside[:, 0, None] - [outside[:, 0].min(), outside[:, 0].max()]).min(axis=1)
+    return bool(is_explained and np.mean(abs(inside[:, 1:] @ slopes - inside[:, 0]) < gap / 2) > 0.9)

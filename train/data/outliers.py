@@ -5,30 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cauchynet.runtime.arrays import Floats, Indices, Mask
+from cauchynet.train import tuning
 from cauchynet.train.data.samples import Samples
 from cauchynet.train.data.scaling import Scaling, plain_scaling, scaled, warped_scalings
 from cauchynet.train.solver.candidate import ScaledRows, random_start
 from cauchynet.train.solver.levenberg_marquardt import refine
 from cauchynet.train.solver.thinning import random_rows
 
-LEAST_ROWS = 12
-MOST_SHARE = 0.2  # of the rows' weight; more "outliers" than this are the noise, or a second population
-GROSS = 9.0  # median residuals, which is six standard deviations of Gaussian noise
-ISOLATED = 4.0  # times the residuals of the nearest rows
-LEAST_ON_CURVE, LEAST_ON_SURFACE = 0.002, 0.1  # of the spread of the usual targets
-NEAR, AROUND = 4, 16
-PILOT_ROWS = 2000
-
 
 def suspect_rows(samples: Samples, rng: np.random.Generator) -> Mask:
     """The outliers from a stiff pilot fit under a Student-t likelihood, which gross errors cannot bend."""
-    if len(samples) < LEAST_ROWS:
+    if len(samples) < tuning.LEAST_NETWORK_ROWS:
         return np.zeros(len(samples), bool)
     rows = _tamed(samples).rows
     bends = abs(np.diff(rows.y, 2))
-    if rows.inputs == 1 and (bends.max(axis=1) <= 0.8 * GROSS * np.median(bends, axis=1)).all():
+    if rows.inputs == 1 and (bends.max(axis=1) <= 0.8 * tuning.GROSS * np.median(bends, axis=1)).all():
         return np.zeros(len(samples), bool)
-    pilot_rows = random_rows(rows, PILOT_ROWS, rng)
+    pilot_rows = random_rows(rows, tuning.PILOT_ROWS, rng)
     hidden = int(np.clip(len(rows) // (6 * (rows.inputs + 1)), 1, 5 if rows.inputs < 3 else 3))
     (pilot,) = refine(pilot_rows, [random_start(pilot_rows, hidden, rng)], 12, robust=True)
     if rows.inputs > 1:
@@ -67,14 +60,14 @@ def _outliers(rows: ScaledRows, predictions: Floats, is_rough: bool = False) -> 
     for y, predicted, weight in zip(rows.y, predictions, rows.weight, strict=True):
         target = _Target(rows.z, y, predicted, np.sqrt(np.minimum(weight / np.median(weight), 1)))
         flags[_on_curve(target, is_rough) if rows.inputs == 1 else _on_surface(target)] = True
-    return flags if (rows.weight * flags).mean() <= MOST_SHARE else np.zeros_like(flags)
+    return flags if (rows.weight * flags).mean() <= tuning.MOST_OUTLIERS else np.zeros_like(flags)
 
 
 def _on_curve(target: _Target, is_rough: bool) -> Indices:
     y, residuals, last = target.y, target.residuals, len(target.y) - 1
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, 3, mode="reflect"), 7)
     jumps = residuals - np.median(windows[:, [0, 1, 2, 4, 5, 6]], axis=1)  # less what the fit was too stiff to follow
-    found = _isolated(target, jumps, LEAST_ON_CURVE, is_rough)
+    found = _isolated(target, jumps, tuning.LEAST_ON_CURVE, is_rough)
 
     # A row that is level with the rows on one side of it stands beside a step.
     sides = y[np.clip(found[:, None, None] + np.outer([-1, 1], [1, 2, 3]), 0, last)]
@@ -100,18 +93,20 @@ def _leaps(z: Floats, y: Floats, found: Indices) -> Mask:
     is_corner = abs(height) < abs(near - beside(2)).max(axis=0)
     is_summit = ((near - beside(6)) / height).min(axis=0) > 0.3  # its flanks rise to meet it
     is_end = (after == 0) | (after == len(others))
-    is_trend = abs(height) < GROSS * abs(near - beside(NEAR)).max(axis=0)
-    is_trend |= abs(z[found] - beside(1, z)[0]) > np.ptp(beside(NEAR, z), axis=0)  # too far out for a trend to hold
+    is_trend = abs(height) < tuning.GROSS * abs(near - beside(tuning.NEAR_ROWS)).max(axis=0)
+    is_trend |= abs(z[found] - beside(1, z)[0]) > np.ptp(
+        beside(tuning.NEAR_ROWS, z), axis=0
+    )  # too far out for a trend to hold
     return np.asarray(~np.where(is_end, is_trend, is_between | is_corner | is_summit))
 
 
 def _on_surface(target: _Target) -> Indices:
     residuals, predicted = target.residuals, target.predicted
-    if not len(found := _isolated(target, residuals, LEAST_ON_SURFACE, is_rough=False)):
+    if not len(found := _isolated(target, residuals, tuning.LEAST_ON_SURFACE, is_rough=False)):
         return found
     # The noise often grows with the target, also among rows that are far apart.
     alike = residuals[_nearest(predicted[None], found)]
-    found = found[abs(residuals[found]) > GROSS * np.median(abs(alike), axis=1)]
+    found = found[abs(residuals[found]) > tuning.GROSS * np.median(abs(alike), axis=1)]
     # Where the target is most extreme it may well run away, as towards a pole, with no row to bear it out.
     low, high = np.quantile(predicted, [0.05, 0.95])
     is_runaway = np.where(residuals[found] > 0, predicted[found] >= high, predicted[found] <= low)
@@ -121,23 +116,27 @@ def _on_surface(target: _Target) -> Indices:
 def _isolated(target: _Target, jumps: Floats, least: float, is_rough: bool) -> Indices:
     """The rows whose residuals stand out from all the others and from their neighbours', if they have close ones."""
     is_large = abs(target.y - target.predicted) > least * target.spread
-    found = np.flatnonzero(is_large & (abs(jumps) > GROSS * np.median(abs(jumps))))
+    found = np.flatnonzero(is_large & (abs(jumps) > tuning.GROSS * np.median(abs(jumps))))
     if not len(found):
         return found
     residuals, neighbours = target.residuals, _nearest(target.z, found)
     around = residuals[neighbours] - (residuals - jumps)[found, None]
-    support = np.sort(around[:, :NEAR] * np.sign(jumps[found, None]), axis=1)[:, -2]  # two outliers may be neighbours
-    usual = np.median(abs(around[:, : AROUND // 2]), axis=1) / 2 if is_rough else np.median(abs(around), axis=1)
+    support = np.sort(around[:, : tuning.NEAR_ROWS] * np.sign(jumps[found, None]), axis=1)[
+        :, -2
+    ]  # two outliers may be neighbours
+    usual = np.median(abs(around[:, : tuning.AROUND // 2]), axis=1) / 2 if is_rough else np.median(abs(around), axis=1)
     distance = np.linalg.norm(target.z[:, found] - target.z[:, neighbours[:, 0]], axis=0)
-    is_remote = distance > np.linalg.norm(np.ptp(target.z[:, neighbours[:, :NEAR]], axis=2), axis=0)
-    return np.asarray(found[(abs(jumps[found]) > np.maximum(ISOLATED * support, GROSS * usual)) & ~is_remote])
+    is_remote = distance > np.linalg.norm(np.ptp(target.z[:, neighbours[:, : tuning.NEAR_ROWS]], axis=2), axis=0)
+    return np.asarray(
+        found[(abs(jumps[found]) > np.maximum(tuning.ISOLATED * support, tuning.GROSS * usual)) & ~is_remote]
+    )
 
 
 def _nearest(points: Floats, chosen: Indices) -> Indices:
     """The nearest other rows of each chosen row, the nearest first."""
     from scipy.spatial import KDTree  # slow to import, and clean tables never get here
 
-    count = min(AROUND, points.shape[1] - 1)
+    count = min(tuning.AROUND, points.shape[1] - 1)
     found = KDTree(points.T, balanced_tree=False).query(points.T[chosen], count + 1)[1]
     return np.asarray(
         np.take_along_axis(found, np.argsort(found == chosen[:, None], axis=1, kind="stable")[:, :count], axis=1)

@@ -39,6 +39,8 @@ _CALENDAR = {"year", "quarter", "month", "week", "day", "hour", "minute", "secon
 _IDS = {"id", "uid", "uuid", "index", "idx", "serial", "sn", "record", "row", "#", "unnamed", "device", "lot", "batch"}
 # These name a time or an id only if the column also counts upwards: T is more often a temperature.
 _PERHAPS_TIMES = {"t", "step", "tick", "ticks", "period", "seconds", "minutes", "hours", "days", "ms"}
+_DURATIONS = {"exposure", "integration", "dwell", "settling", "rise", "fall", "response", "delay", "dead", "flight"}
+_MOST_SETTINGS = 12
 _PERHAPS_IDS = {"n", "i", "no", "nr", "num", "number", "sample", "run", "point", "obs", "seq", "trial", "line", "scan"}
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?")
 
@@ -63,7 +65,11 @@ def role_of(name: Hashable, values: pd.Series, is_unnamed: bool = False) -> Role
     counts = len(steps) > 1 and np.mean(steps == 1) > 0.9
     if names_a_time(name) or names_a_calendar_part(name):
         return "time"
-    if rises and bare != "T" and ("".join(words) in _PERHAPS_TIMES or bool(_TIMES & set(words))):
+    # A duration that an experiment was set to, such as an exposure time, also rises through its plan.
+    is_setting = bool(_DURATIONS & set(words)) or (
+        rises and 3 * (np.count_nonzero(steps) + 1) <= len(numbers) and np.count_nonzero(steps) < _MOST_SETTINGS
+    )
+    if rises and not is_setting and bare != "T" and ("".join(words) in _PERHAPS_TIMES or bool(_TIMES & set(words))):
         return "time"
     is_whole = bool(np.all(numbers == np.round(numbers)))
     numbered = len(words) > 1 and words[-1] in ("no", "nr", "num", "number")

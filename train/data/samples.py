@@ -15,7 +15,7 @@ from cauchynet.runtime.rows import InputRows, default_names
 from cauchynet.train.data.codes import codes_by_column
 
 MAX_INPUTS, MAX_TARGETS, MAX_CELLS = 128, 16, 200_000_000
-LEAST_ROWS = 3
+LEAST_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Samples:
     def take(self, chosen: Indices | Mask) -> Samples:
         x, y, weight = self.x[chosen], self.y[chosen], self.weight[chosen]
         return replace(self, x=x, y=y, weight=weight, first_row=self.first_row[chosen])
+
+    def joined(self, more: Samples) -> Samples:
+        x, y, weight = np.r_[self.x, more.x], np.r_[self.y, more.y], np.r_[self.weight, more.weight]
+        return replace(self, x=x, y=y, weight=weight, first_row=np.r_[self.first_row, more.first_row])
 
     def errors(self, predictions: Floats) -> Floats:
         """Absolute errors ``(n, k)`` or, for a relative fit, their shares of the target."""

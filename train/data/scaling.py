@@ -32,8 +32,8 @@ class Scaling:
 
     @cached_property
     def rows(self) -> ScaledRows:
-        z = np.array([self._rounded(self.inputs[i].to_unit(self.samples.x[:, i])) for i in self.active])
-        y = self._rounded(scaled(self.outputs, self.samples.y).T)
+        z = np.array([self.rounded(self.inputs[i].to_unit(self.samples.x[:, i])) for i in self.active])
+        y = self.rounded(scaled(self.outputs, self.samples.y).T)
         weight = self.samples.weight * (self.error_scale**2 if self.samples.relative else np.ones_like(y))
         weight = (weight / weight.mean(axis=1, keepdims=True)).astype(np.float32).astype(float)
         return ScaledRows(z.reshape(len(self.active), y.shape[1]), np.ascontiguousarray(y), np.maximum(weight, 1e-30))
@@ -68,15 +68,9 @@ class Scaling:
 
     @cached_property
     def _stretch(self) -> Floats:
-        """The derivative of each raw target by its scaled value."""
-        return np.array(
-            [
-                abs((y - column.offset) / column.log_gain) if column.log_gain else np.full(len(y), 1 / column.gain)
-                for column, y in zip(self.outputs, self.samples.y.T, strict=True)
-            ]
-        )
+        return stretch(self.outputs, self.samples.y)
 
-    def _rounded(self, values: Floats) -> Floats:
+    def rounded(self, values: Floats) -> Floats:
         return np.asarray(np.round(values / self.grid) * self.grid)
 
 
@@ -105,6 +99,16 @@ def scaled(columns: Sequence[Column], values: Floats) -> Floats:
 
 def unscaled(columns: Sequence[Column], values: Floats) -> Floats:
     return np.stack([column.from_unit(values[:, i]) for i, column in enumerate(columns)], axis=1)
+
+
+def stretch(columns: Sequence[Column], values: Floats) -> Floats:
+    """``(k, n)``: the derivative of each raw value ``(n, k)`` by its scaled value."""
+    return np.array(
+        [
+            abs((y - column.offset) / column.log_gain) if column.log_gain else np.full(len(y), 1 / column.gain)
+            for column, y in zip(columns, values.T, strict=True)
+        ]
+    )
 
 
 def _spanning(values: Floats, names: list[str]) -> list[Column]:

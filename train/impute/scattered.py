@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
 from scipy.spatial import KDTree, QhullError
 
 from cauchynet.runtime.arrays import Floats, Indices, Mask
+from cauchynet.runtime.errors import DataWarning
 from cauchynet.train.impute.blend import fit_blend
 from cauchynet.train.impute.column import Fill
 from cauchynet.train.impute.limits import within_limits
@@ -90,7 +93,9 @@ def _guesses(
     except (np.linalg.LinAlgError, ValueError):  # too few points, or all along one line
         spline = line
     if hidden is None:
-        model = fit(places[rows], heights[rows], validate=False)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataWarning)  # about rows of our own making
+            model = fit(places[rows], heights[rows], validate=False, monotone=None)
     else:  # a trial need not search for the width again
         model = fit_quickly(places[rows], heights[rows], hidden, steps=_TRIAL_STEPS)
     return np.stack([line, spline, np.clip(unbounded(model, queries), -1, 2)]), max(model.hidden, 1)

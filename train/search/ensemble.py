@@ -2,16 +2,10 @@
 
 import numpy as np
 
+from cauchynet.train import tuning
 from cauchynet.train.search.moves import grown
-from cauchynet.train.search.width import NEARLY_EXACT, Search
+from cauchynet.train.search.width import Search
 from cauchynet.train.solver.candidate import Candidate
-
-LEAST_GAIN = 0.02  # the share of the error that another member must remove
-PEERS = 5
-MOST_MEMBERS, MOST_WORK = 5, 5e9  # the work is in multiply-adds for one step of all the members
-WIDER = 1.6  # a mean of fits bears more units than one fit does
-HEAVY_LOAD, MOST_LOAD = 0.3, 0.4  # determined parameters for each row; from here leaving rows out flatters a fit
-STEPS = 18
 
 
 def ensemble(search: Search) -> list[Candidate]:
@@ -20,16 +14,18 @@ def ensemble(search: Search) -> list[Candidate]:
     if not best.hidden or search.is_done(best):
         return [best]
     load = best.determined / search.rows.y.size
-    hidden = min(round(best.hidden * float(np.clip(MOST_LOAD / max(load, 1e-9), 1, WIDER))), goal.widest)
-    if load > HEAVY_LOAD and goal.most_units >= 3 * hidden and best.noise.min() > NEARLY_EXACT:
-        return _peers(search, hidden, min(PEERS, goal.most_units // hidden))
+    hidden = min(
+        round(best.hidden * float(np.clip(tuning.MOST_LOAD / max(load, 1e-9), 1, tuning.MEMBER_WIDTH))), goal.widest
+    )
+    if load > tuning.HEAVY_LOAD and goal.most_units >= 3 * hidden and best.noise.min() > tuning.NEARLY_EXACT:
+        return _peers(search, hidden, min(tuning.PEERS, goal.most_units // hidden))
     members, refusals = [best], 0
-    for count in range(2, min(MOST_MEMBERS, max(2, int(MOST_WORK / search.work(hidden)))) + 1):
+    for count in range(2, min(tuning.MOST_MEMBERS, max(2, int(tuning.MOST_MEMBER_WORK / search.work(hidden)))) + 1):
         if sum(member.hidden for member in members) + hidden > goal.most_units or refusals == 2:
             break
         goal.report(f"fit {count}, of {hidden} units")
         (another,) = _climbed(search, hidden, 1)
-        if _error(search, [*members, another]) < (1 - LEAST_GAIN) * _error(search, members):
+        if _error(search, [*members, another]) < (1 - tuning.MEMBER_GAIN) * _error(search, members):
             members.append(another)
         else:  # one more try, unless the two fits agree, so that no mean of them could gain
             refusals += 1 if _differs(search, members, another) else 2 - refusals
@@ -51,9 +47,11 @@ def _differs(search: Search, members: list[Candidate], another: Candidate) -> bo
 def _climbed(search: Search, hidden: int, count: int) -> list[Candidate]:
     """New fits, grown in stages: that finds narrow features which a start at full width misses."""
     first, *later = sorted({max(1, round(share * hidden)) for share in (0.3, 0.6, 1)})
-    fits = search.refined([search.fresh(first) for _ in range(count)], STEPS)
+    fits = search.refined([search.fresh(first) for _ in range(count)], tuning.MEMBER_STEPS)
     for width in later:
-        fits = search.refined([grown(search.rows, fit, width - fit.hidden, search.rng) for fit in fits], STEPS)
+        fits = search.refined(
+            [grown(search.rows, fit, width - fit.hidden, search.rng) for fit in fits], tuning.MEMBER_STEPS
+        )
     return fits
 
 

@@ -3,16 +3,24 @@
 import numpy as np
 
 from cauchynet.runtime.arrays import Complexes, Floats, Indices
+from cauchynet.train import tuning
+from cauchynet.train.search.splines import monotone_cubic
 from cauchynet.train.solver.candidate import Candidate, ScaledRows
 from cauchynet.train.solver.levenberg_marquardt import posterior_variance
 
-SLACK = 0.01  # half a percent of the target's range
-ROUND_TURN, SHARP_TURN = 0.3, 1.0  # the rise within a gap, over its width times the lesser slope beside it
-LEAST_SPARE_ROWS = 3  # beyond the parameters that they decide, for the posterior to mean anything
 FRACTIONS = np.arange(1, 8) / 8
 
 
-def strays(rows: ScaledRows, candidate: Candidate) -> Floats:
+def without_strays(rows: ScaledRows, candidate: Candidate, z: Floats, values: Floats) -> Floats:
+    """The candidate's ``values (k, p)`` at ``z``, with a monotone cubic across each gap in which it strays."""
+    if not tuning.GUARD_BETWEEN_ROWS or not len(places := _strays(rows, candidate)):
+        return values
+    knots = np.unique(rows.z[0])
+    is_astray = np.isin(np.searchsorted(knots, z), np.searchsorted(knots, places))
+    return np.where(is_astray, monotone_cubic(knots, candidate.predict(knots[None]).T, z).T, values)
+
+
+def _strays(rows: ScaledRows, candidate: Candidate) -> Floats:
     """The inputs between rows at which the curve goes further than its values at the rows give reason to.
 
     In a gap it may pass its values at both ends only by as much as the slopes on either side lead to expect of a
@@ -32,33 +40,20 @@ def strays(rows: ScaledRows, candidate: Candidate) -> Floats:
         candidate.predict(knots[None]),
         candidate.predict(probes[None]),
     )
-    slack = SLACK + np.sqrt(candidate.noise)[:, None] / 2
+    slack = tuning.STRAY_SLACK + np.sqrt(candidate.noise)[:, None] / 2
 
     def excess(sharpness: float) -> Floats:
         above, below = (sign * values - _ceiling(sign * fitted, widths, gap, sharpness) for sign in (1, -1))
         return np.asarray(np.maximum(above, below) - slack)
 
-    if not (suspect := (excess(ROUND_TURN) > 0).any(axis=0)).any():
+    if not (suspect := (excess(tuning.ROUND_TURN) > 0).any(axis=0)).any():
         return knots[:0]
     probes, gap, values = probes[suspect], gap[suspect], values[:, suspect]
-    if rows.y.size - candidate.determined < LEAST_SPARE_ROWS:
+    if rows.y.size - candidate.determined < tuning.LEAST_SPARE_ROWS:
         return np.asarray(probes)
-    is_plausible = (_distance(poles, probes) > widths[gap] / 3) | (excess(SHARP_TURN) <= 0).all(axis=0)
+    is_plausible = (_distance(poles, probes) > widths[gap] / 3) | (excess(tuning.SHARP_TURN) <= 0).all(axis=0)
     doubt = np.sqrt(posterior_variance(rows, candidate, probes[None]))
-    return np.asarray(probes[~(is_plausible & (5 * doubt < abs(excess(ROUND_TURN)) + slack).all(axis=0))])
-
-
-def with_guides(rows: ScaledRows, knots: Floats, values: Floats, places: Floats, weight: Floats) -> ScaledRows:
-    """Add rows of ``weight (k,)`` at ``places``, on the monotone cubic through ``values`` at ``knots``."""
-    from scipy.interpolate import PchipInterpolator  # slow to import, and seldom needed
-
-    guides = PchipInterpolator(knots, values, axis=1)(places)
-    weights = np.repeat(weight[:, None], len(places), axis=1)
-    return ScaledRows(np.hstack([rows.z, places[None]]), np.hstack([rows.y, guides]), np.hstack([rows.weight, weights]))
-
-
-def inside_gaps(knots: Floats, gaps: Indices, count: int) -> Floats:
-    return np.asarray((knots[gaps, None] + np.diff(knots)[gaps, None] * np.arange(1, count + 1) / (count + 1)).ravel())
+    return np.asarray(probes[~(is_plausible & (5 * doubt < abs(excess(tuning.ROUND_TURN)) + slack).all(axis=0))])
 
 
 def _ceiling(fitted: Floats, widths: Floats, gap: Indices, sharpness: float) -> Floats:

@@ -4,17 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cauchynet.train import tuning
 from cauchynet.train.search.moves import weakest_first
 from cauchynet.train.search.width import Search
 from cauchynet.train.solver.candidate import Candidate
 from cauchynet.train.solver.lawson import LAWSON_STEPS, largest_error, levelled
 
-FINALISTS = 3
-BEST_SHRINK = 0.25  # levelling has not been seen to leave less of a least-squares fit's largest error
-
 
 def narrowest_within(search: Search, limit: float, accepts: Callable[[Candidate], bool]) -> Candidate:
-    """Go down in width from the search's best. If not even that is accepted, it comes back with its errors levelled.
+    """Go down in width from the search's best. If not even that is accepted, it comes back as near as it can be.
 
     ``limit`` is on the scale of ``largest_error`` and only saves hopeless attempts; ``accepts`` decides.
     """
@@ -25,6 +23,8 @@ def narrowest_within(search: Search, limit: float, accepts: Callable[[Candidate]
         one for one in search.frontier.values() if one.hidden <= best.hidden and largest_error(rows, one) < limit
     ]
     parent = min(passing, key=lambda one: one.hidden, default=best)
+    if tuning.BEST_LEVELLING * largest_error(rows, parent) > limit:
+        return parent
     winner = levelled(rows, [parent])[0]
     if not accepts(winner):
         winner = levelled(rows, [parent := best], 2 * LAWSON_STEPS)[0]
@@ -33,7 +33,9 @@ def narrowest_within(search: Search, limit: float, accepts: Callable[[Candidate]
     while parent.hidden > 1:
         search.goal.report(f"{parent.hidden} units meet the budget")
         narrower = _narrower(search, parent)
-        hopeful = [one for one in narrower if BEST_SHRINK * largest_error(rows, one) < limit][:FINALISTS]
+        hopeful = [one for one in narrower if tuning.BEST_LEVELLING * largest_error(rows, one) < limit][
+            : tuning.FINALISTS
+        ]
         results = sorted(levelled(rows, hopeful), key=lambda one: largest_error(rows, one)) if hopeful else []
         if results and limit / 1.1 < largest_error(rows, results[0]) < 1.3 * limit:
             results += levelled(rows, hopeful[:1] + results[:1], 3 * LAWSON_STEPS)

@@ -1,88 +1,114 @@
-"""After the fit: how far past the rows the inputs may go, and the bounds that the predictions are held to."""
+"""How far past the rows the inputs may go, and the bounds that the predictions are held to."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cauchynet.runtime import Column, Model
 from cauchynet.runtime.arrays import Floats
-from cauchynet.train.data.scaling import scaled
+from cauchynet.train import tuning
+from cauchynet.train.data.scaling import scaled, unscaled
+from cauchynet.train.search.settings import Settings
+from cauchynet.train.search.shape import largest_reversal
+from cauchynet.train.search.study import Study
 
-LEAST_MARGIN, MOST_MARGIN = 0.005, 0.05  # of an input's range
-MOST_DRIFT = 0.1  # of the target's range, within a margin
-CURVE_PADDING, SURFACE_PADDING = 0.005, 0.05  # of a target's range, for what lies between the probes
-DOUBTS = 3  # standard deviations by which the bounds stop short of the function
-FLOAT32_SHARE = 1e-5  # of a target's range: what exports may differ by
-
-Doubt = Callable[[Floats], Floats]  # the standard deviation (n, k) of the predictions at z (n, m)
+STEPS = 16  # across a margin
 
 
-def with_ranges(model: Model, x: Floats, doubt: Doubt | None = None, most_excess: float = 1.0) -> Model:
-    """Widen a model whose columns span just its rows ``x``. It stays the same function.
+def with_ranges(model: Model, studied: Study, settings: Settings) -> Model:
+    """Widen a model whose columns span just the rows. Within them it stays the same function, but for its bounds.
 
-    The bounds follow the function wherever it is sure, up to ``most_excess`` of a target's range beyond the rows.
+    A margin is for noise: it ends where the prediction has moved further than noise would move it, so that it cannot
+    hide a fault such as an open thermistor.
     """
-    rng = np.random.default_rng(0)
-    z = scaled(model.inputs, x if len(x) <= 128 else x[rng.choice(len(x), 128, replace=False)])
-    # New rows from the same source seldom pass the extremes by more than a few times the rows' spacing.
-    wanted = 2 * float(np.clip(8 / len(x), LEAST_MARGIN, MOST_MARGIN))
-    reach = np.array([[side * (1 + _margin(model, z, i, side, wanted)) for side in (-1, 1)] for i in range(z.shape[1])])
-    inputs = [_widened(column, *column.from_unit(ends)) for column, ends in zip(model.inputs, reach, strict=True)]
+    doubts, values, rows = studied.doubts, studied.values, studied.found.rows
+    low, high, span = rows.y.min(axis=0), rows.y.max(axis=0), np.ptp(rows.y, axis=0)
+    # A short table without repeats or reversals gives no sign of noise, nor of values beyond its own.
+    order = np.argsort(rows.x[:, studied.plain.active[0]], kind="stable") if studied.panel.is_curve else None
+    is_plain = np.zeros(len(span), bool)
+    if order is not None and len(rows) < tuning.SHORT_TABLE and not studied.found.are_averaged:
+        is_plain = np.array([not min(largest_reversal(y), largest_reversal(-y)) for y in rows.y[order].T])
+    is_plain |= settings.exact
+    quiet = tuning.QUIET_MOVE * span
+    moves = np.where(
+        is_plain,
+        np.minimum(quiet, doubts.spread + doubts.noise),
+        np.maximum(quiet, tuning.MARGIN_SIGMAS * doubts.noise),
+    )
+    if studied.panel.is_curve:
+        outer = np.outer([-np.inf, np.inf], np.ones(len(span)))
+    else:  # a surface goes past its rows only as far as the consensus is sure that it does
+        values, spread = values[studied.is_decided], doubts.spread[studied.is_decided]
+        doubt, padding = tuning.SPREAD_SIGMAS * spread, tuning.SURFACE_PADDING * span
+        outer = np.array(
+            [
+                np.minimum((values + doubt).min(axis=0), low) - padding,
+                np.maximum((values - doubt).max(axis=0), high) + padding,
+            ]
+        )
+    outer = np.where(is_plain, [low, high], outer)
+    count = len(studied.panel.points)
+    return widened(model, studied.places[:count], moves[:count], len(rows), outer, settings.bounds, studied.directions)
 
-    probes = _probes(model, reach, rng, 2048 if model.n_inputs == 1 else 512)
-    values, allowance = model.core.evaluate(probes), DOUBTS * doubt(probes) if doubt else 0
-    lows, highs = np.fmin.reduce(values + allowance, initial=-1), np.fmax.reduce(values - allowance, initial=1)
-    padding = CURVE_PADDING if model.n_inputs == 1 else SURFACE_PADDING
-    outputs = [_bounded(*each, padding, most_excess) for each in zip(model.outputs, lows, highs, strict=True)]
+
+def widened(
+    model: Model, x: Floats, moves: Floats, count: int, outer: Floats, bounds: Floats, directions: Sequence[int] = ()
+) -> Model:
+    """In a margin, the prediction at each ``x`` may move by ``moves (n, k)``. Bounds stay in ``outer (2, k)``."""
+    z = scaled(model.inputs, x)
+    # New rows from the same source seldom pass the extremes by more than a few times the rows' spacing.
+    wanted = 2 * float(np.clip(8 / count, *tuning.MARGINS))
+    reach = np.array(
+        [
+            [side * (1 + _margin(model, z, moves, i, side, wanted, directions)) for side in (-1, 1)]
+            for i in range(z.shape[1])
+        ]
+    )
+    inputs = [_spanning(column, *column.from_unit(ends)) for column, ends in zip(model.inputs, reach, strict=True)]
+    values = model.core.evaluate(_probes(model, reach, np.random.default_rng(0), 2048 if model.n_inputs == 1 else 512))
+    padding = 2 * (tuning.CURVE_PADDING if model.n_inputs == 1 else tuning.SURFACE_PADDING)
+    outputs = []
+    for column, t, limits, stated in zip(model.outputs, values.T, outer.T, bounds.T, strict=True):
+        span, ends = column.high - column.low, np.array([np.fmin.reduce(t, initial=-1), np.fmax.reduce(t, initial=1)])
+        # Under a warp, the padding is the lesser of the two scales'.
+        sure, padded = (column.from_unit((ends + np.array([-more, more])).clip(-3, 3)) for more in (0, padding))
+        low = max(padded[0], sure[0] - padding * span / 2, column.low - span, limits[0])
+        high = min(padded[1], sure[1] + padding * span / 2, column.high + span, limits[1])
+        wide = _spanning(column, low, high)
+        outputs.append(replace(wide, low=max(wide.low, stated[0]), high=min(wide.high, stated[1])))
     return model.with_columns(inputs, outputs)
 
 
-def float32_error(model: Model) -> Floats:
-    """The largest change ``(k,)`` that float32 arithmetic was seen to make: a share of the value if ``relative``."""
-    z = _probes(model, np.tile([-1.0, 1.0], (model.n_inputs, 1)), np.random.default_rng(0), 3072)
-    x = np.stack([column.from_unit(z[:, i]) for i, column in enumerate(model.inputs)], axis=1).astype(np.float32)
-    x = x[model.in_range(x)]
-    if not len(x):
-        return np.zeros(model.n_outputs)
-    exact = model.evaluate(x)
-    error = abs(np.reshape(model.replace(backend="numpy").predict(x), exact.shape) - exact)
-    return np.asarray((error / (np.maximum(abs(exact), 1e-300) if model.relative else 1)).max(axis=0))
-
-
-def _margin(model: Model, z: Floats, i: int, side: int, wanted: float) -> float:
+def _margin(
+    model: Model, z: Floats, moves: Floats, i: int, side: int, wanted: float, directions: Sequence[int]
+) -> float:
     """As much of ``wanted`` as stays well clear of the poles and moves the prediction only a little."""
-    if not model.hidden:
-        return wanted
-    margin = min(wanted, float(abs(-model.B[:, i] - side).min()) / 4)
-    edge, beyond = z.copy(), z.copy()
-    edge[:, i], beyond[:, i] = side, side * (1 + margin)
-    drift = float(np.quantile(abs(model.core.evaluate(beyond) - model.core.evaluate(edge)), 0.95)) / 2
-    return margin * min(1, MOST_DRIFT / (drift + 1e-300))
+    margin = min(wanted, float(np.nan_to_num(abs(model.core.poles[:, i] - side), nan=np.inf).min(initial=np.inf)) / 4)
+    outermost = np.argsort(-side * z[:, i], kind="stable")[: 1 if model.n_inputs == 1 else 32]
+    edge, beyond = z[outermost], z[outermost]
+    edge[:, i] = side
+    if any(directions):  # the margin ends before the curve turns
+        along = np.repeat(edge[:1], STEPS + 1, axis=0)
+        along[:, i] = side * (1 + np.linspace(0, margin, STEPS + 1))
+        slopes = model.core.jacobian(along)[1:, :, i] * np.array(directions)
+        margin *= np.cumprod((slopes >= 0).all(axis=1)).sum() / STEPS
+    beyond[:, i] = side * (1 + margin)
+    before, after = (model.core.evaluate(part).clip(-3, 3) for part in (edge, beyond))
+    moved = abs(unscaled(model.outputs, after) - unscaled(model.outputs, before))
+    allowed = np.minimum(moves[outermost], [tuning.MOST_MOVE * (c.high - c.low) for c in model.outputs])
+    return margin / max(1, float(np.median(moved / np.maximum(allowed, 1e-300), axis=0).max()))
 
 
-def _bounded(column: Column, low: float, high: float, padding: float, most_excess: float) -> Column:
-    """``low`` and ``high`` are on the fitted scale. Under a warp, each allowance is the lesser of the two scales'."""
-    span = column.high - column.low
-    sure, padded = (column.from_unit(np.clip([low - more, high + more], -3, 3)) for more in (0, 2 * padding))
-    return _widened(
-        column,
-        max(padded[0], sure[0] - padding * span, column.low - most_excess * span),
-        min(padded[1], sure[1] + padding * span, column.high + most_excess * span),
-    )
-
-
-def _widened(column: Column, low: float, high: float) -> Column:
+def _spanning(column: Column, low: float, high: float) -> Column:
     return replace(column, low=min(low, column.low), high=max(high, column.high))
 
 
 def _probes(model: Model, reach: Floats, rng: np.random.Generator, count: int) -> Floats:
-    """Points all over the box, at its corners, and beside the poles."""
+    """Points all over the box, at its corners, and where the form is sharpest."""
     low, high = reach.T
     shares = np.linspace(0, 1, count)[:, None] if len(low) == 1 else rng.uniform(-0.1, 1.1, (count, len(low)))
-    parts = [low + (high - low) * shares, np.where(rng.random((count // 16, len(low))) < 0.5, low, high)]
-    if model.hidden:
-        poles = -model.B[rng.integers(model.hidden, size=count // 2)]
-        nearest = np.clip(poles.real, low, high)
-        parts.append(nearest + np.minimum(abs(poles - nearest), 1) * rng.uniform(-1, 1, poles.shape))
-    return np.asarray(np.clip(np.vstack(parts), low, high))
+    corners = np.where(rng.random((count // 16, len(low))) < 0.5, low, high)
+    return np.asarray(
+        np.vstack([low + (high - low) * shares, corners, model.core.probes(count // 2, rng)]).clip(low, high)
+    )

@@ -5,13 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from cauchynet.runtime.arrays import Floats, Indices
+from cauchynet.train import tuning
 from cauchynet.train.search.width import Search
 from cauchynet.train.solver.candidate import Candidate, ScaledRows
 from cauchynet.train.solver.thinning import random_rows
-
-IDLE_HARM = 8.0  # noise variances for each unit; an input that only fits noise is worth about 2
-MOST_UNITS_GAINED = 32  # fewer inputs make more units affordable
-SCORE_JITTER = 2.0  # nats
 
 
 def without_idle_inputs(search: Search) -> tuple[Search, Indices]:
@@ -20,15 +17,17 @@ def without_idle_inputs(search: Search) -> tuple[Search, Indices]:
     while search.best.hidden and len(kept) > 1:
         rows, best, goal = search.rows, search.best, search.goal
         harm = _harm_of_ignoring(random_rows(rows, 1024, search.rng), best) * len(rows)
-        useful = np.flatnonzero(harm > min(IDLE_HARM * (1 + best.hidden), harm.max() / 2))
+        useful = np.flatnonzero(harm > min(tuning.IDLE_HARM * (1 + best.hidden), harm.max() / 2))
         if len(useful) in (0, len(kept)):
             break
-        widest = max(goal.widest, min(MOST_UNITS_GAINED, goal.widest * len(kept) // len(useful), goal.most_units))
+        widest = max(
+            goal.widest, min(tuning.MOST_UNITS_GAINED, goal.widest * len(kept) // len(useful), goal.most_units)
+        )
         trial = Search(ScaledRows(rows.z[useful], rows.y, rows.weight), replace(goal, widest=widest), search.rng)
         trial.try_out([replace(best, v=best.v[:, useful], pole_precision=best.pole_precision[:, useful])])
         if trial.is_curve:
             trial.begin()
-        if _evidence(trial) < best.evidence - SCORE_JITTER and trial.score(trial.best) < search.score(best):
+        if _evidence(trial) < best.evidence - tuning.SCORE_JITTER and trial.score(trial.best) < search.score(best):
             break
         trial.finish()
         search, kept = trial, kept[useful]

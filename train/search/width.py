@@ -8,21 +8,12 @@ from itertools import islice
 import numpy as np
 
 from cauchynet.runtime.arrays import Floats
+from cauchynet.train import tuning
 from cauchynet.train.search.grids import grid_candidates
 from cauchynet.train.search.moves import grown, weakest_first
 from cauchynet.train.solver.batch import BIAS_PRECISION
 from cauchynet.train.solver.candidate import Candidate, ScaledRows, random_start, start
 from cauchynet.train.solver.levenberg_marquardt import NOISE_FLOOR, posterior_variance, refine
-
-CONSTANT_ADVANTAGE = 3.0  # nats by which any shape must beat "there is none"
-UNIT_COST = 1.0  # nats, for the many places that a search has tried for each unit
-SPIKE_COST = 8.0  # nats, for a unit that spans only a row or two; real noise has heavier tails than a Gaussian
-NEARLY_EXACT = 1e-3**2  # a noise variance so low that what is left may well be shape
-MOST_ROUNDS = 14
-CURVE_STEPS, SURFACE_STEPS = 15, 21
-ROUND_WORK = 4e6  # multiply-adds for each step of a round; they decide how many variations it tries
-MOST_FRESH_UNITS = 9  # wider fits do better by growing
-MANY_ROWS = 60  # on a curve: enough for many cycles, and for a spike to be narrower than any real feature
 
 
 @dataclass(frozen=True)
@@ -43,7 +34,7 @@ class Search:
     def __init__(self, rows: ScaledRows, goal: Goal, rng: np.random.Generator) -> None:
         self.rows, self.goal, self.rng = rows, goal, rng
         self.is_curve = rows.inputs == 1
-        self.steps = CURVE_STEPS if self.is_curve else SURFACE_STEPS
+        self.steps = tuning.CURVE_STEPS if self.is_curve else tuning.SURFACE_STEPS
         self.tolerance = max(0.2, 4e-4 * rows.y.size)  # nats that are not worth more steps
         self._knots = np.unique(rows.z) if self.is_curve else np.zeros(0)
         self.frontier = {0: constant(rows)}
@@ -57,12 +48,16 @@ class Search:
     def score(self, candidate: Candidate) -> float:
         """The candidate's merit in nats, less the price of its size."""
         if not candidate.hidden:
-            return candidate.evidence + CONSTANT_ADVANTAGE
+            return candidate.evidence + tuning.CONSTANT_NATS
         price = self.goal.error_share * self.rows.y.size * math.log2(1 + candidate.hidden)
-        price += 0 if candidate.is_frozen else UNIT_COST * candidate.hidden + SPIKE_COST * self._spikes(candidate)
+        price += (
+            0
+            if candidate.is_frozen
+            else tuning.UNIT_COST * candidate.hidden + tuning.SPIKE_COST * self._spikes(candidate)
+        )
         # Leaving rows out is blind to pure noise, and to a fit with more than a parameter for every other row.
         is_blind = candidate.evidence < self.score(self.frontier[0]) or 2 * candidate.determined > self.rows.y.size
-        if self.is_curve or is_blind or candidate.noise.max() < NEARLY_EXACT:
+        if self.is_curve or is_blind or candidate.noise.max() < tuning.NEARLY_EXACT:
             return candidate.evidence - price
         # With several inputs the evidence favours too few units, and leaving rows out too many.
         spread = np.maximum(self.rows.mean_square(self.left_out(candidate)), self.goal.noise_floor)
@@ -84,8 +79,8 @@ class Search:
 
     def finish(self) -> None:
         """Go on until a round gains little: two in a row, while something hints that there is more to find."""
-        stalls, has_tried_grids = 0, len(self.rows) < MANY_ROWS
-        for _ in range(MOST_ROUNDS):
+        stalls, has_tried_grids = 0, len(self.rows) < tuning.SHORT_TABLE
+        for _ in range(tuning.MOST_ROUNDS):
             if self.is_done(before := self.best):
                 return
             self.goal.report(f"{before.hidden} units")
@@ -98,7 +93,14 @@ class Search:
                 has_tried_grids = True
                 self._try_grids()
                 stalls = 0 if self.best.is_frozen else stalls
-            if stalls >= 2 or not (has_pattern or self._running or self.best.noise.min() < NEARLY_EXACT):
+            is_cheap = (
+                not self.is_curve
+                and self.work(before.hidden) < tuning.CHEAP_WORK
+                and len(self.rows) >= tuning.SHORT_TABLE
+            )
+            if stalls >= 2 or not (
+                has_pattern or is_cheap or self._running or self.best.noise.min() < tuning.NEARLY_EXACT
+            ):
                 return
 
     def narrow_down(self) -> None:
@@ -115,7 +117,7 @@ class Search:
     def refined(self, starts: Sequence[Candidate], steps: int) -> list[Candidate]:
         # Sharing calls pays only while they cost more than the arithmetic that padding wastes.
         widths = {candidate.hidden for candidate in starts}
-        is_small = self.work(max(widths)) < ROUND_WORK * (3 if len(widths) == 1 else 1)
+        is_small = self.work(max(widths)) < tuning.ROUND_WORK * (3 if len(widths) == 1 else 1)
         groups = [starts] if is_small else [[candidate] for candidate in starts]
         return [
             fit for group in groups for fit in refine(self.rows, group, steps, self.tolerance, self.goal.noise_floor)
@@ -139,7 +141,7 @@ class Search:
 
     def affordable(self, hidden: int) -> int:
         """How many variations of this width a round may try."""
-        share = ROUND_WORK / self.work(hidden + 1)
+        share = tuning.ROUND_WORK / self.work(hidden + 1)
         least = 4 if self.is_curve else 2 if share > 1 / 20 else 1
         return int(np.clip(share, least, 8 if self.is_curve else 4))
 
@@ -151,7 +153,7 @@ class Search:
 
     def _spikes(self, candidate: Candidate) -> float:
         """How many units of a noisy curve are spikes: each counts fully at two rows wide, and not at all from six."""
-        if len(self._knots) < MANY_ROWS or candidate.noise.max() < NEARLY_EXACT:
+        if len(self._knots) < tuning.SHORT_TABLE or candidate.noise.max() < tuning.NEARLY_EXACT:
             return 0.0
         poles = -1 / (candidate.w[:, 0] + 1e-30)
         ends = np.interp(poles.real + np.outer([-1, 1], abs(poles.imag)), self._knots, np.arange(len(self._knots)))
@@ -168,7 +170,9 @@ class Search:
         rows, rng, hidden = self.rows, self.rng, parent.hidden
         if parent.is_frozen:
             yield replace(parent, is_frozen=False)
-            if parent.noise.min() > 100 * NEARLY_EXACT:  # under noise, so many free poles cannot pay for themselves
+            if (
+                parent.noise.min() > 100 * tuning.NEARLY_EXACT
+            ):  # under noise, so many free poles cannot pay for themselves
                 return
         room = max(0, self.goal.widest - hidden)
         leap = min(room, max(2, hidden // 2 if self.is_curve or hidden >= 8 else hidden))
@@ -187,7 +191,7 @@ class Search:
         yield from self._fresh_ones(hidden - 1, hidden + min(room, 1))
 
     def _fresh_ones(self, *widths: int) -> Iterator[Candidate]:
-        return (self.fresh(width) for width in widths if 0 < width <= MOST_FRESH_UNITS)
+        return (self.fresh(width) for width in widths if 0 < width <= tuning.MOST_FRESH_UNITS)
 
     def _leaves_a_pattern(self, candidate: Candidate) -> bool:
         """Whether neighbouring rows' residuals are correlated."""

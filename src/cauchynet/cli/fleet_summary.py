@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cauchynet.runtime.formatting import listed, shown
-from cauchynet.workflows.fleet.journal import FAILED, MISSES, OK, SUMMARY
+from cauchynet.workflows.fleet.journal import FAILED, OK, SUMMARY, UNVERIFIED
 from cauchynet.workflows.fleet.planning import FleetPlan
 from cauchynet.workflows.fleet.result import Fleet
 
@@ -23,7 +23,7 @@ def plan_lines(plan: FleetPlan) -> Iterator[str]:
 
 def result_lines(fleet: Fleet) -> Iterator[str]:
     counts = Counter(outcome.status for outcome in fleet.outcomes)
-    yield f"{counts[OK]:,} ok, {counts[MISSES]:,} miss the tolerance, {counts[FAILED]:,} failed"
+    yield f"{counts[OK]:,} ok, {counts[UNVERIFIED]:,} unverified, {counts[FAILED]:,} failed"
     for outcome in [outcome for outcome in fleet.outcomes if outcome.status != OK][:_LISTED_FAULTS]:
         yield f"  {shown(' '.join(outcome.device))}: {outcome.message}"
     if fleet.others:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from cauchynet.runtime import CauchyNetError, Column, Model
+from cauchynet.runtime.errors import DataWarning
 from cauchynet.runtime.io.atomic import refuse_overwrite
 from cauchynet.runtime.io.files import check_model_path
 from cauchynet.tables import Table, TableOptions, choose_inputs, choose_targets, choose_time, read_table
 from cauchynet.tables.choosing import Names
-from cauchynet.train.search.options import check_options
+from cauchynet.train.search.options import check_options, checked_bounds, checked_monotone
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class FitOptions:
     max_error: float | None = None
     max_params: int | None = None
     hidden: int | None = None
+    exact: bool = False
+    monotone: Any = "auto"
+    bounds: Any = None
     relative: bool = False
     warp: bool = True
     validate: bool = True
@@ -38,7 +43,7 @@ class FitOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_options(self.hidden, self.max_error, self.max_params, self.method, self.seed, self.recipe)
+        check_options(self.hidden, self.max_error, self.max_params, self.method, self.seed, self.recipe, self.exact)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,12 @@ class FitJob:
         timeline = None if options.ordered is False else choose_time(table, options.time, exclude=[*targets, *exclude])
         # How the columns were named no longer matters, and must not make a fleet's job look new.
         settings = replace(options, target=None, inputs=None, weights=None, time=None, ordered=bool(options.ordered))
+        if options.monotone != "auto" and isinstance(options.monotone, str | list | tuple | Mapping):
+            named = [options.monotone] if isinstance(options.monotone, str) else options.monotone
+            signs = named if isinstance(named, Mapping) else dict.fromkeys(named, 0)
+            settings = replace(settings, monotone={table.column(name): sign for name, sign in signs.items()})
+        checked_monotone(settings.monotone, inputs)
+        checked_bounds(settings.bounds, targets)
         return cls(inputs, targets, weights, timeline.columns if timeline else [], settings)
 
     def fit(self, table: Table, progress: bool = False) -> Model:
@@ -89,23 +100,30 @@ class FitJob:
         weights = table.numbers([self.weights]) if self.weights else None
         from cauchynet.train.fitting import fit  # only now, so that a bad table is refused without waiting for torch
 
-        model = fit(
-            x,
-            y,
-            hidden=options.hidden,
-            max_error=options.max_error,
-            max_params=options.max_params,
-            method=options.method,
-            seed=options.seed,
-            sample_weight=weights,
-            relative=options.relative,
-            ordered=timeline.values.rank(method="first", na_option="top").to_numpy() if timeline else options.ordered,
-            warp=options.warp,
-            validate=options.validate,
-            find_codes=False,  # the reader has dealt with them, as the user's options said
-            progress=progress,
-            recipe=options.recipe,
-        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataWarning)  # the summary tells of each, by its line
+            model = fit(
+                x,
+                y,
+                hidden=options.hidden,
+                max_error=options.max_error,
+                max_params=options.max_params,
+                exact=options.exact,
+                monotone=options.monotone,
+                bounds=options.bounds,
+                method=options.method,
+                seed=options.seed,
+                sample_weight=weights,
+                relative=options.relative,
+                ordered=timeline.values.rank(method="first", na_option="top").to_numpy()
+                if timeline
+                else options.ordered,
+                warp=options.warp,
+                validate=options.validate,
+                find_codes=False,  # the reader has dealt with them, as the user's options said
+                progress=progress,
+                recipe=options.recipe,
+            )
         return model.replace(inputs=_with_units(model.inputs, table), outputs=_with_units(model.outputs, table))
 
 

@@ -1,12 +1,13 @@
 """Fit a model to a table.
 
-The width is chosen for you: the smallest among the most accurate or, with --max-error, the smallest that meets it.
-The summary gives the error on rows held out of a second fit, beside that of a line, a polynomial and a lookup table.
+The form and the size are chosen for you: the smallest among the most accurate or, with --max-error, the smallest that
+meets it. The summary gives the largest error to expect on fresh readings.
 """
 
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,9 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="MODEL", help=".pt or .npz (default: model.pt)")
     add("--target", metavar="COL[,COL]", help="the columns to predict (default: y, or else the last measurement)")
     add("--inputs", metavar="A,B", help="the columns to predict from (default: the other measurements)")
-    add("--max-error", type=float, metavar="E", help="return the smallest model whose largest error is at most E")
+    add("--max-error", type=float, metavar="E", help="return the smallest model whose field error is at most E")
+    add("--exact", action="store_true", help="the table is the specification: no noise, no outliers, no overshoot")
+    add(
+        "--monotone",
+        type=_monotone,
+        default="auto",
+        metavar="COL,...",
+        help="never reverse along these inputs; COL=1 rises and COL=-1 falls (default: auto; none allows any shape)",
+    )
+    add("--bounds", type=_bounds, metavar="LOW:HIGH", help="keep predictions within these; leave a side out to open it")
     add("--max-params", type=int, metavar="N", help="use at most N parameters")
-    add("--hidden", type=int, metavar="H", help="use exactly H units")
+    add("--hidden", type=int, metavar="H", help="return a network of exactly H units")
     add("--relative", action="store_true", help="measure errors as shares of the target: 0.01 is 1%%")
     add("--weights", metavar="COL", help="a column with a weight for each row's squared error")
     add(
@@ -38,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--time", metavar="COL", help="the column that orders the rows (default: found by itself)")
     add("--no-warp", dest="warp", action="store_false", help="never put a column on a logarithmic scale")
-    add("--no-validate", dest="validate", action="store_false", help="skip the second fit, and the error it measures")
+    add("--no-validate", dest="validate", action="store_false", help="do not score the fit on held-out rows")
     add("--method", choices=("lm", "adam"), default="lm", help="Levenberg-Marquardt (default), or the paper's recipe")
     add("--epochs", type=int, metavar="N", help="for --method adam (default: 200)")
     add("--device", help="for --method adam: cpu (default), cuda or mps")
@@ -53,6 +63,21 @@ def _add_fleet_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--jobs", type=_count, metavar="N", help="devices fitted at once (default: one for each core)")
     group.add_argument("--cluster", metavar="ADDRESS", help="fit on the Dask cluster whose scheduler is there")
     group.add_argument("--save-as", choices=("pt", "npz"), default="pt", help="the models' file type (default: pt)")
+
+
+def _monotone(text: str) -> str | dict[str, int] | None:
+    if text in ("auto", "none"):
+        return text if text == "auto" else None
+    parts = [re.fullmatch(r"(.*?)(?:=([+-]?1))?", part.strip(), re.DOTALL) for part in text.split(",")]
+    return {part[1]: int(part[2] or 0) for part in parts if part}
+
+
+def _bounds(text: str) -> tuple[float | None, ...]:
+    try:
+        low, high = text.split(":")
+        return tuple(float(side) if side.strip() else None for side in (low, high))
+    except ValueError:
+        raise argparse.ArgumentTypeError("give LOW:HIGH, such as 0:100, or 0: for a low bound alone") from None
 
 
 def _count(text: str) -> int:

@@ -14,7 +14,7 @@ from cauchynet.workflows.fleet.naming import DeviceId, is_safe_stem
 
 JOURNAL, SUMMARY, STALE = ".journal.jsonl", "summary.csv", "stale"
 SUFFIXES = (".pt", ".npz")
-OK, MISSES, FAILED = "ok", "misses tolerance", "failed"
+OK, UNVERIFIED, FAILED = "ok", "unverified", "failed"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class FleetFolder:
         outcome = self.outcomes.get(device)
         if outcome is None or outcome.fingerprint != fingerprint:
             return False
-        return outcome.status != OK or _checksum(self.path / (outcome.stem + self.suffix)) == outcome.checksum
+        return not outcome.file or _checksum(self.path / (outcome.stem + self.suffix)) == outcome.checksum
 
     def record(self, outcome: Outcome, model: Model | None) -> None:
         """Save the model, then the journal's line: a crash between the two costs one refit."""

@@ -11,13 +11,24 @@ import numpy as np
 import pandas as pd
 
 from cauchynet.runtime import Model
+from cauchynet.runtime.formatting import rounded_up
 from cauchynet.runtime.loading import read_model
 from cauchynet.runtime.provenance import FromFit
 from cauchynet.train.data.names import unique_names
 from cauchynet.workflows.fleet.journal import OK, Outcome
 from cauchynet.workflows.fleet.naming import DeviceId
 
-FIGURES = ("hidden", "parameters", "bytes", "max_error", "rmse", "held_out_max_error", "held_out_rmse", "outliers")
+FIGURES = (
+    "field_error",
+    "hidden",
+    "parameters",
+    "bytes",
+    "max_error",
+    "rmse",
+    "held_out_max_error",
+    "held_out_rmse",
+    "outliers",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,13 +48,13 @@ class Fleet:
 
     @cached_property
     def models(self) -> dict[str | DeviceId, Model]:
-        """The model of each device that is ok, by its id as text; by a tuple of them if several columns hold ids."""
+        """The model of each device that has one, by its id as text; by a tuple of them if several columns hold ids."""
         return {
             outcome.device if len(self.by) > 1 else outcome.device[0]: (
                 read_model(self.folder / outcome.file, "auto") if self.folder else self._unsaved[outcome.device]
             )
             for outcome in self.outcomes
-            if outcome.status == OK
+            if outcome.file or outcome.device in self._unsaved
         }
 
     @cached_property
@@ -65,6 +76,7 @@ def figures_of(model: Model) -> dict[str, float]:
     fit = model.provenance
     assert isinstance(fit, FromFit)
     figures: dict[str, float] = {"hidden": model.hidden, "parameters": model.n_params, "bytes": model.n_bytes}
+    figures |= {"field_error": float(rounded_up(max(model.field_error)))} if model.field_error else {}
     figures["outliers"] = fit.outlier_count
     for prefix, scores in (("", fit.fitted), ("held_out_", fit.validation)):
         if scores:

@@ -16,10 +16,11 @@ from cauchynet.runtime.formatting import listed
 from cauchynet.runtime.io.atomic import PathLike
 from cauchynet.tables import Table, TableOptions, write_table
 from cauchynet.workflows.fit import FitJob, FitOptions
-from cauchynet.workflows.fleet.journal import FAILED, MISSES, SUMMARY, Outcome
+from cauchynet.workflows.fleet.journal import FAILED, SUMMARY, Outcome
 from cauchynet.workflows.fleet.naming import DeviceId
 from cauchynet.workflows.fleet.planning import FleetOptions, FleetPlan, plan_fleet
-from cauchynet.workflows.fleet.result import Fleet, figures_of
+from cauchynet.workflows.fleet.result import Fleet
+from cauchynet.workflows.fleet.verdict import verdict
 from cauchynet.workflows.fleet.workers import on_cluster, on_cores
 
 
@@ -91,14 +92,10 @@ class DeviceTask:
 
 def fit_device(task: DeviceTask) -> tuple[Outcome, Model | None]:
     """Never raises for a fault of one device: that would stop the rest."""
-    from cauchynet.train.fitting import UnreachableError
-
     try:
-        model = task.job.fit(task.table)
-    except UnreachableError as error:
-        return replace(task.outcome, status=MISSES, message=str(error), figures={"max_error": error.reachable}), None
+        status, message, figures, model = verdict(task.job, task.table)
     except CauchyNetError as error:
         return replace(task.outcome, status=FAILED, message=str(error)), None
     except Exception as error:
         return replace(task.outcome, status=FAILED, message=f"{type(error).__name__}: {error}", fingerprint=""), None
-    return replace(task.outcome, figures=figures_of(model)), model
+    return replace(task.outcome, status=status, message=message, figures=figures), model

@@ -1,0 +1,155 @@
+"""How far a fresh reading may be from the consensus, at each place that the model is taught.
+
+A point's left-out error has two parts: the noise, which any fresh reading has too, and how far the fit moves without
+the point. The second overstates the error between points, because leaving one out doubles a gap.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from cauchynet.runtime.arrays import Floats, Indices
+from cauchynet.train import tuning
+from cauchynet.train.search.consensus import Consensus
+
+LEVELS = np.array([0.5, 0.8, 0.9, 0.95, 0.99])
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Each is ``(places, k)``, in multiples of the panel's unit."""
+
+    largest: Floats  # the largest error to expect of the consensus
+    usual: Floats  # its root mean square
+    noise: Floats  # the part of that which is the readings' own
+    spread: Floats  # the part that is the candidates' disagreement
+    slack: Floats  # how far the model may be from the consensus without being noticeably worse
+    ratios: Floats  # (readings, k): each one's error over the usual error of its neighbours
+    ratio_places: Indices
+
+    def times(self, unit: Floats) -> "Doubts":
+        largest, usual, noise, spread, slack = (
+            np.array([self.largest, self.usual, self.noise, self.spread, self.slack]) * unit
+        )
+        return Doubts(largest, usual, noise, spread, slack, self.ratios, self.ratio_places)
+
+
+@dataclass(frozen=True)
+class HeardRows:
+    """The rows at the points that were seen."""
+
+    residuals: Floats  # (r, k), from the consensus
+    owner: Indices
+
+
+def doubts_of(agreed: Consensus, y: Floats, readings: HeardRows, z: Floats, unit: Floats, optimism: Floats) -> Doubts:
+    """The first places ``z (p, active)`` are the points ``y``. Errors are pooled as multiples of ``unit (p, k)``."""
+    count, inputs = len(agreed.misfit), max(1, z.shape[1])
+    misfit, left_out, spread = (
+        agreed.misfit / unit[:count],
+        agreed.left_out / unit[:count],
+        agreed.spread[: len(z)] / unit,
+    )
+    # Among many rows of several inputs, a fresh one is as far from the others as one that is left out.
+    least_kept = 1.0 if inputs > 1 and count >= tuning.SHORT_TABLE else tuning.GAP_SHARE ** (1 / inputs)
+    kept = np.full(misfit.shape, least_kept)
+    if inputs == 1 and z.size and count > 4:
+        ends, order = [0, -1], np.argsort(z[:count, 0], kind="stable")
+        # Leaving out an end tests extrapolation, so it counts only as far as its neighbour bears it out.
+        limit = abs(misfit[order[ends]]) + tuning.END_ERROR * abs(left_out[order[[1, -2]]])
+        left_out[order[ends]] = left_out[order[ends]].clip(-limit, limit)
+        kept[order] = _gap_shares(z[order, 0], y[order], unit[order])
+        z = np.interp(z[:, 0], z[order, 0], np.arange(count))[:, None]
+    noise = np.maximum(abs(left_out * misfit), misfit**2)
+    movement = np.maximum(left_out**2 - noise, 0)
+    heard = (readings.residuals / unit[readings.owner]) ** 2 + (noise - misfit**2)[readings.owner]
+    errors = (heard + (kept**2 * movement)[readings.owner]) * optimism**2
+    counts = np.maximum(np.bincount(readings.owner, minlength=count), 1)[:, None]
+    sums, peaks = np.zeros((2, *misfit.shape)), np.zeros_like(misfit)
+    np.add.at(sums[0], readings.owner, errors)
+    np.add.at(sums[1], readings.owner, heard)
+    # Along a curve, the spread already counts how far a fit that smooths has moved towards each point.
+    smoothing = np.minimum(abs(misfit) / (abs(left_out) + 1e-300), 1)
+    smoothed = (inputs == 1) * (noise - misfit**2 + kept**2 * movement * smoothing)
+    np.maximum.at(peaks, readings.owner, errors - smoothed[readings.owner] * optimism**2)
+
+    anchors = np.arange(0, count, 1 + (count - 1) // tuning.MOST_ANCHORS)
+    pools, nearest = _nearest(z[:count], z[anchors], _pool_size(count)), _nearest(z[anchors], z, 1)[:, 0]
+    usual, noises = ((each / counts)[pools].mean(axis=1)[nearest] for each in sums)
+    # In several inputs a row has too many ways to be unlike its neighbours for their largest error to bound its own.
+    peak = peaks[pools].max(axis=1)[nearest] if inputs == 1 else peaks.max(axis=0)
+    peak = peak * (1 + tuning.PEAK_GROWTH / np.sqrt(len(errors))) ** 2
+    standard_error = ((sums[1] / counts - noise) / counts).clip(0).mean(axis=0)
+    # A curve through every point leaves no misfit, so its noise is all in its movement.
+    hidden_noise = (kept - least_kept) ** 4 * movement / 2
+    worst = movement.mean(axis=0) + (inputs == 1) * (tuning.SPREAD_SIGMAS * spread.max(axis=0)) ** 2
+    unsure = (tuning.SLACK_OF_SPREAD * spread) ** 2 + tuning.SLACK_OF_MOVEMENT**2 * worst
+    noisy = np.sqrt(movement.mean(axis=0) * (noise.mean(axis=0) + np.median(hidden_noise, axis=0)))
+    # A curve's doubt may be wide, but its shape is not: the copy of a step must not lean.
+    unsure = np.minimum(unsure, tuning.MOST_CURVE_SLACK**2 + noisy) if inputs == 1 else unsure
+    slack = unsure + tuning.SLACK_OF_SPREAD**2 * standard_error + tuning.SLACK_OF_NOISE**2 * noisy
+    if inputs == 1 and z.size and 1 < count < tuning.LEAST_NETWORK_ROWS:
+        # The model too must pass through the points that the consensus passes through, however small their steps.
+        order = np.argsort(z[:count, 0], kind="stable")
+        steps = np.pad(abs(np.diff(y[order], axis=0)), ((1, 1), (0, 0)), "edge")
+        close = (tuning.PINNED_SLACK * np.maximum(np.minimum(steps[1:], steps[:-1]), 0.005) / unit[order]) ** 2
+        slack[order] = np.where(misfit[order] == 0, np.minimum(slack[order], close + standard_error), slack[order])
+    sampled = slice(None, None, 1 + len(errors) // 1024)
+    return Doubts(
+        largest=unit * np.sqrt(peak + (tuning.SPREAD_SIGMAS * spread) ** 2),
+        usual=unit * np.sqrt(usual + spread**2),
+        noise=unit * np.sqrt(noises),
+        spread=unit * spread,
+        slack=unit * np.sqrt(slack + tuning.FINEST_ERROR**2),
+        ratios=_ratios(
+            z[:count], errors[sampled], sums[0] / counts, spread[:count], readings.owner[sampled], len(errors) == count
+        ),
+        ratio_places=readings.owner[sampled],
+    )
+
+
+def quantiles(ratios: Floats) -> Floats:
+    """``(levels, k)``. A few readings show little of their tails, so theirs lean on the normal distribution's."""
+    count = len(ratios)
+    normal = np.array([NormalDist().inv_cdf((1 + level) / 2) for level in LEVELS])[:, None]
+    seen = np.quantile(ratios, np.minimum(LEVELS * (count + 1) / count, 1), axis=0)
+    share = (count * (1 - LEVELS) / (count * (1 - LEVELS) + 1))[:, None]
+    return np.maximum.accumulate(share * seen + (1 - share) * np.maximum(seen, normal)) * (1 + 2 / count)
+
+
+def _gap_shares(z: Floats, y: Floats, unit: Floats) -> Floats:
+    """At each point of a sorted curve, how much of the error across a doubled gap is left across a single one.
+
+    A point's distance from the chord of its neighbours falls to a quarter as they come twice as near on a smooth curve,
+    and not at all under noise, which a curve through every point would otherwise pass off as shape.
+    """
+    inner, width, pooled = np.arange(2, len(z) - 2), _pool_size(len(z)) // 2, []
+    for lag in (1, 2):
+        along = ((z[inner] - z[inner - lag]) / np.maximum(z[inner + lag] - z[inner - lag], 1e-300))[:, None]
+        sums = np.cumsum(abs(y[inner] - (1 - along) * y[inner - lag] - along * y[inner + lag]) / unit[inner], axis=0)
+        sums = np.pad(np.vstack([0 * sums[:1], sums]), ((width, width), (0, 0)), "edge")
+        pooled.append(sums[2 * width + 1 :] - sums[: -2 * width - 1])
+    shares = (pooled[0] / (pooled[1] + 1e-300)) ** (np.log(tuning.GAP_SHARE) / np.log(1 / 4))
+    return np.pad(shares.clip(tuning.GAP_SHARE, 1), ((2, 2), (0, 0)), "edge")
+
+
+def _ratios(z: Floats, errors: Floats, usual: Floats, spread: Floats, owner: Indices, are_points: bool) -> Floats:
+    """A fresh reading has no say in the scale that it is measured by, so neither has each of these."""
+    pools = _nearest(z, z[owner], _pool_size(len(z)) + 1)
+    others = pools[:, 1:] if are_points and len(z) > 1 else pools
+    scales = usual[others].mean(axis=1) + spread[owner] ** 2 + 1e-300
+    return np.asarray(np.sqrt(errors / scales).clip(0, 1e3))
+
+
+def _pool_size(count: int) -> int:
+    return max(3, round(tuning.POOL * count**0.5))
+
+
+def _nearest(points: Floats, places: Floats, count: int) -> Indices:
+    """``(places, count)``: the nearest points, the nearest first."""
+    from scipy.spatial import KDTree  # slow to import
+
+    if not points.shape[1]:
+        return np.tile(np.arange(len(points))[: count if count == 1 else None], (len(places), 1))
+    return np.asarray(KDTree(points).query(places, np.arange(1, 1 + min(count, len(points))))[1])

@@ -1,0 +1,249 @@
+"""The smallest model, of any form, that learns the lessons and has the right shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cauchynet.runtime import Column, Model
+from cauchynet.runtime.arrays import Floats
+from cauchynet.train import tuning
+from cauchynet.train.data.scaling import Scaling, scaled, stretch, warped_scalings
+from cauchynet.train.search.lessons import Lessons, ScaledLessons
+from cauchynet.train.search.minimax import narrowest_within
+from cauchynet.train.search.networks import SearchedNetwork
+from cauchynet.train.search.rounding import room_for_float32, rounds_badly
+from cauchynet.train.search.settings import Settings
+from cauchynet.train.search.shape import Directions, bounded_by_ends, made_monotone
+from cauchynet.train.search.students import (
+    Student,
+    constant_student,
+    network_student,
+    network_students,
+    polynomial_students,
+    pruned_students,
+    table_students,
+)
+from cauchynet.train.search.terms import exponents_within, term_values
+from cauchynet.train.search.width import Goal, Search
+from cauchynet.train.solver.candidate import Candidate
+from cauchynet.train.solver.lawson import largest_error
+from cauchynet.train.solver.levenberg_marquardt import refine
+from cauchynet.train.solver.thinning import CURVE_ROWS
+
+
+@dataclass
+class Contest:
+    """Keeps the smallest student that passes once it has its ranges and its shape, and those that failed."""
+
+    lessons: Lessons
+    settings: Settings
+    directions: Directions
+    is_curve: bool
+    with_ranges: Callable[[Model], Model]
+    winner: Student | None = None
+    failed: list[Student] = field(default_factory=list)
+
+    @property
+    def bar(self) -> float:
+        """The size that a student must be under."""
+        return size(self.winner.model) if self.winner else np.inf
+
+    def enter(self, students: Iterable[Student]) -> None:
+        """Try them in turn, up to the first that passes or is too large, or until several have the wrong shape."""
+        misshapen, settings = 0, self.settings
+        for student in students:
+            model = student.model
+            if size(model) >= self.bar or model.n_params > settings.most_params or model.hidden > settings.most_units:
+                return
+            settings.report(model.core.size)
+            if passed := self.passed(student):
+                self.winner = passed
+                return
+            self.failed.append(student)
+            if (misshapen := misshapen + (student.miss <= 1)) > tuning.PATIENCE:
+                return
+
+    def passed(self, student: Student) -> Student | None:
+        finished = self.finished(student) if student.miss <= 1 else None
+        return finished if finished and finished.miss <= 1 else None
+
+    def finished(self, student: Student) -> Student | None:
+        model = self.shaped(student._replace(model=self.with_ranges(student.model)), self.directions)
+        if model is None or _has_spike(model, self.lessons):
+            return None
+        return student._replace(model=model, miss=self.miss(model))
+
+    def shaped(self, student: Student, directions: Directions) -> Model | None:
+        model, lessons = student.model, self.lessons
+        if not directions:
+            return model
+        if self.is_curve:
+            model = bounded_by_ends(model, directions)
+        weight = (stretch(model.outputs, lessons.y).T / lessons.allowance).clip(1e-100, 1e100) ** 2
+        return made_monotone(model, student.basis(model), scaled(model.inputs, lessons.x), weight, directions)
+
+    def miss(self, model: Model) -> float:
+        lessons = self.lessons
+        if lessons.is_strict and self.settings.max_error:
+            room = room_for_float32(model, self.settings.max_error) * (abs(lessons.y) if model.relative else 1)
+            lessons = replace(lessons, allowance=np.maximum(lessons.allowance - room, 1e-3 * lessons.allowance))
+        return lessons.missed_by(model, self.settings.bounds)
+
+    def nearest(self) -> Student:
+        """For when none passes. A constant has every shape, so there is always one."""
+        ranked = sorted(self.failed, key=lambda student: student.miss)
+        # The closest may be far off once they have their shape, and the smallest take a shape most easily.
+        hopeful = ranked[: tuning.PATIENCE] + sorted(ranked, key=lambda student: size(student.model))[: tuning.PATIENCE]
+        best: Student | None = None
+        for student in hopeful:
+            if not best or student.miss < best.miss:
+                best = min(filter(None, [best, self.finished(student)]), key=lambda one: one.miss, default=None)
+        assert best
+        return best
+
+
+def size(model: Model) -> float:
+    """In parameters, with a network's bias and with the code of each logarithm."""
+    warps = sum(column.origin is not None for column in (*model.inputs, *model.outputs))
+    return model.n_params + model.n_outputs * (model.hidden > 0) + tuning.WARP_PARAMS * warps
+
+
+def smallest_student(contest: Contest, plain: Scaling, network: SearchedNetwork | None) -> Student:
+    lessons, settings, rng = contest.lessons, contest.settings, np.random.default_rng(contest.settings.seed)
+    # A target that the search put on a logarithmic scale stays on it, or float32 would lose its small values.
+    options = [lessons.on(replace(plain, outputs=network.scaling.outputs) if network else plain)]
+    contest.enter([constant_student(options[0])])
+    if (contest.winner and not contest.winner.model.n_params) or not len(plain.active):
+        return contest.winner or contest.nearest()
+    taught = lessons.on(network.scaling) if network else None
+    is_ensemble = network is not None and len(network.members) > 1 and not lessons.is_strict
+    if network and taught:
+        contest.enter(network_student(taught, one) for _, one in sorted(network.search.frontier.items()) if one.hidden)
+        if is_ensemble:
+            # The whole mean would always pass, at several times the size of the largest copy for a little less error.
+            contest.enter(pruned_students(taught, network.members, min(len(plain.samples), tuning.MOST_SCORED_ROWS)))
+            contest.winner = contest.winner or contest.nearest()
+        elif network.hidden:
+            contest.enter([network_student(taught, *network.members)])
+    is_ready = network is not None and contest.winner is not None and not lessons.is_strict
+    options += _warped_options(options[0], network) if settings.warp else []
+    for option in [] if settings.needs_network or not tuning.OTHER_FORMS else options:
+        contest.enter(polynomial_students(option, contest.bar))
+        contest.enter(table_students(option, min(contest.bar, settings.most_params)))
+    for option in [] if is_ready else options:
+        # With a winner to fall back on, no copy is grown far past the network that the rows themselves bore.
+        borne = 2 * network.hidden + tuning.MOST_FRESH_UNITS if network and contest.winner else settings.most_units
+        if (widest := min(_widest(contest, option), borne)) > 0:
+            students = network_students(option, widest, _promising(contest, option), rng)
+            contest.enter([_levelled_network(contest, option, widest, rng)] if lessons.is_strict else students)
+    return _with_less_cancellation(contest, contest.winner or contest.nearest(), [*filter(None, [taught]), *options])
+
+
+def _promising(contest: Contest, lessons: ScaledLessons) -> Candidate | None:
+    """The narrowest network on these scales that is within reach of the lessons. A copy need not start from less."""
+    columns = (*lessons.scaling.inputs, *lessons.scaling.outputs)
+    alike = [
+        one for one in contest.failed if len(one.members) == 1 and (*one.model.inputs, *one.model.outputs) == columns
+    ]
+    reach = max(tuning.WITHIN_REACH, 2 * min((one.miss for one in alike), default=0))
+    return min((one.members[0] for one in alike if one.miss <= reach), key=lambda one: one.hidden, default=None)
+
+
+def _widest(contest: Contest, lessons: ScaledLessons) -> int:
+    """The most units that could still win on these scales."""
+    scaling, settings = lessons.scaling, contest.settings
+    each, warps = 2 * (len(scaling.inputs) + len(scaling.outputs)), size(constant_student(lessons).model)
+    searched = tuning.MOST_CURVE_UNITS if lessons.rows.inputs == 1 else max(4, tuning.MOST_SEARCHED_PARAMS // each)
+    room = (contest.bar - warps - len(scaling.outputs) - 1) / each
+    return int(min(settings.most_units, room, searched if not contest.winner else np.inf))
+
+
+def _warped_options(plain: ScaledLessons, network: SearchedNetwork | None) -> list[ScaledLessons]:
+    """The scales with logarithms on which the lessons are nearest a low polynomial, if nearer than they are without."""
+    scaling, lessons = plain.scaling, plain.lessons
+
+    def logarithmic(columns: Iterable[Column], active: Iterable[int]) -> list[Column]:
+        return [
+            replace(c, origin=0.0) if i in active and c.origin is None and 0 < tuning.WIDE_RATIO * c.low < c.high else c
+            for i, c in enumerate(columns)
+        ]
+
+    inputs, outputs = logarithmic(scaling.inputs, scaling.active), logarithmic(scaling.outputs, range(len(lessons.y.T)))
+    scalings = [
+        replace(scaling, inputs=i, outputs=o) for i in (scaling.inputs, inputs) for o in (scaling.outputs, outputs)
+    ]
+    scalings += [*warped_scalings(scaling, with_targets=True), *([network.scaling] if network else [])]
+    distinct = {(*each.inputs, *each.outputs): each for each in scalings}
+    del distinct[(*scaling.inputs, *scaling.outputs)]
+    options = [option for option in map(lessons.on, distinct.values()) if np.isfinite(option.rows.y).all()]
+
+    def roughness(option: ScaledLessons) -> float:
+        rows = option.thinned(tuning.MOST_LESSONS)
+        degree = 6 if rows.inputs == 1 else 2 if rows.inputs < 10 else 1
+        design = term_values(rows.z.T, exponents_within([degree] * rows.inputs, degree))
+        fits = [
+            np.linalg.lstsq(design * r[:, None], y * r)[1].sum()
+            for y, r in zip(rows.y, np.sqrt(rows.weight), strict=True)
+        ]
+        return float(sum(fits) / option.limit**2)
+
+    best = min([plain, *options], key=roughness) if options else plain
+    return [] if best is plain else [best]
+
+
+def _levelled_network(contest: Contest, lessons: ScaledLessons, widest: int, rng: np.random.Generator) -> Student:
+    """The narrowest network whose largest error passes or, if there is none, the one that comes nearest."""
+    rows, limit = lessons.for_search(CURVE_ROWS), lessons.limit
+
+    def accepts(candidate: Candidate) -> bool:
+        return contest.passed(network_student(lessons, candidate)) is not None
+
+    def is_met(candidate: Candidate) -> bool:
+        return largest_error(rows, candidate) < 0.9 * limit and accepts(candidate)
+
+    search = Search(rows, Goal(widest, widest, 0.005, (limit / 30) ** 2, is_met, contest.settings.report), rng)
+    search.begin()
+    search.finish()
+    return network_student(lessons, narrowest_within(search, limit, accepts))
+
+
+def _with_less_cancellation(contest: Contest, student: Student, options: list[ScaledLessons]) -> Student:
+    """Refitted with units that cancel less, if float32 needs that and it costs little."""
+    if contest.lessons.is_strict or student.miss > 2 or not student.members or not rounds_badly(student.model):
+        return student
+    origins = [column.origin for column in (*student.model.inputs, *student.model.outputs)]
+    if not (
+        alike := [one for one in options if [c.origin for c in (*one.scaling.inputs, *one.scaling.outputs)] == origins]
+    ):
+        return student
+    lessons = alike[0]
+    members = student.members
+    for limit in tuning.TIGHTER_CANCELLATIONS:
+        rows, floor = lessons.for_search(CURVE_ROWS), lessons.limit**2 / 8
+        members = tuple(refine(rows, [one], 18, noise_floor=floor, most_cancellation=limit)[0] for one in members)
+        refitted = contest.finished(network_student(lessons, *members))
+        excused = max(1, student.miss) + 5 * tuning.FINEST_ERROR / lessons.limit
+        if refitted and refitted.miss <= excused and not rounds_badly(refitted.model):
+            return refitted
+    return student
+
+
+def _has_spike(model: Model, lessons: Lessons) -> bool:
+    """Whether a curve, beside a pole that the lessons straddle, goes further than its values at them give reason to."""
+    live = np.flatnonzero(np.ptp(lessons.x, axis=0) > 0)
+    if not model.hidden or len(live) != 1:
+        return False
+    knots = np.unique(model.inputs[live[0]].to_unit(lessons.x[:, live[0]]))
+    probes = model.core.probes(512, np.random.default_rng(0))
+    probes = probes[(probes[:, live[0]] > knots[0]) & (probes[:, live[0]] < knots[-1])]
+    z = np.zeros((len(knots), model.n_inputs))
+    z[:, live[0]] = knots
+    around = model.core.evaluate(z)[
+        (np.searchsorted(knots, probes[:, live[0]])[:, None] + np.arange(-2, 2)).clip(0, len(z) - 1)
+    ]
+    low, high, values = around.min(axis=1), around.max(axis=1), model.core.evaluate(probes)
+    slack: Floats = (high - low) / 2 + np.median(lessons.allowance / stretch(model.outputs, lessons.y).T, axis=0)
+    return bool(((values < low - slack) | (values > high + slack)).any())
