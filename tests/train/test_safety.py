@@ -248,3 +248,12 @@ def test_memory_on_a_long_table_of_several_inputs_is_a_few_times_the_table():
     tracemalloc.stop()
     assert model.notes["fitted"]["rmse"][0] < 0.102
     assert peak < 12 * x.nbytes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_corner_among_exact_waves_is_followed_under_a_cap(seed):
+    def function(x):
+        return np.sign(x) * abs(np.sin(2 * x) + 0.7) ** 1.5 * np.sin(9 * x)
+
+    x = box(150, 1, seed)[:, 0]
+    assert worst_error(fitted(x, function(x), max_params=100), function, np.linspace(x.min(), x.max(), 5000)) < 0.01

@@ -179,7 +179,9 @@ def _weights(scores: Floats, values: Floats, count: int) -> Floats:
 def _simplest(estimates: list[Estimate], errors: Floats, blended: float, count: int) -> int | None:
     """The constant or else the line, if enough points find nothing clearly better."""
     scales = max((one.searched for one in estimates if one.name == PROCESS), default=0)  # each finds shape in noise
-    for name, nats in ((CONSTANT, tuning.CONSTANT_NATS + scales), (LINE, tuning.LINE_NATS)):
+    # A network with units has beaten the constant on the evidence already.
+    has_shape = any(one.name == NETWORK and np.ptp(one.values) > 0 for one in estimates)
+    for name, nats in ((CONSTANT, 0 if has_shape else tuning.CONSTANT_NATS + scales), (LINE, tuning.LINE_NATS)):
         for i in (i for i, one in enumerate(estimates) if one.name == name):
             is_as_good = count >= tuning.LEAST_NETWORK_ROWS and errors[i] <= blended * np.exp(nats / count)
             if (

@@ -142,7 +142,7 @@ def _monotone_where_free(contest: Contest, student: Student, studied: Study) -> 
         if contest.miss(shaped) <= max(1, student.miss):
             return True
         before, after = (np.array(points.scores(one.evaluate(points.x)).rmse) for one in (model, shaped))
-        excused = 1 + (tuning.TURN_VARIANCES + tuning.TURN_PARAMS * model.n_params) / len(points)
+        excused = 1 + (tuning.TURN_VARIANCES * np.log(len(points)) + tuning.TURN_PARAMS * model.n_params) / len(points)
         return not contest.lessons.is_strict and bool((after <= before * excused**0.5).all())
 
     may_retry = model.n_params <= tuning.MOST_RESHAPED_PARAMS and not contest.lessons.is_strict

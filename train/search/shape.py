@@ -43,7 +43,7 @@ def direction_within_noise(y: Floats, weight: Floats, misfit: Floats, left_out: 
     # Where a curve turns, its own noise counts: a quiet stretch shows a turn that the table's mean noise would hide.
     squares, noise = weight * changes[sign] ** 2, weight * abs(misfit * left_out)
     variance = min(noise.mean(), np.average(noise, weights=squares + 1e-300))
-    return sign, bool(squares.sum() <= tuning.TURN_VARIANCES * variance)
+    return sign, bool(squares.sum() <= tuning.TURN_VARIANCES * np.log(len(y)) * variance)
 
 
 class Basis(Protocol):

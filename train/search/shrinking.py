@@ -94,13 +94,13 @@ class Contest:
 
     def nearest(self) -> Student:
         """For when none passes. A constant has every shape, so there is always one."""
-        ranked = sorted(self.failed, key=lambda student: student.miss)
-        # The closest may be far off once they have their shape, and the smallest take a shape most easily.
-        hopeful = ranked[: tuning.PATIENCE] + sorted(ranked, key=lambda student: size(student.model))[: tuning.PATIENCE]
         best: Student | None = None
-        for student in hopeful:
-            if not best or student.miss < best.miss:
-                best = min(filter(None, [best, self.finished(student)]), key=lambda one: one.miss, default=None)
+        tries = 0
+        for student in sorted(self.failed, key=lambda student: student.miss):
+            if best and (student.miss >= best.miss or (tries > tuning.PATIENCE and not self.is_curve)):
+                break
+            if finished := self.finished(student):
+                best, tries = finished if not best or finished.miss < best.miss else best, tries + 1
         assert best
         return best
 
@@ -245,5 +245,6 @@ def _has_spike(model: Model, lessons: Lessons) -> bool:
         (np.searchsorted(knots, probes[:, live[0]])[:, None] + np.arange(-2, 2)).clip(0, len(z) - 1)
     ]
     low, high, values = around.min(axis=1), around.max(axis=1), model.core.evaluate(probes)
-    slack: Floats = (high - low) / 2 + np.median(lessons.allowance / stretch(model.outputs, lessons.y).T, axis=0)
+    allowed = (lessons.allowance / stretch(model.outputs, lessons.y).T).max(axis=0)
+    slack: Floats = 2 * (high - low) + (allowed if lessons.is_strict else np.maximum(allowed, tuning.SPIKE_HEIGHT))
     return bool(((values < low - slack) | (values > high + slack)).any())
