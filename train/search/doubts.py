@@ -53,13 +53,13 @@ def doubts_of(agreed: Consensus, y: Floats, readings: HeardRows, z: Floats, unit
     )
     # Among many rows of several inputs, a fresh one is as far from the others as one that is left out.
     least_kept = 1.0 if inputs > 1 and count >= tuning.SHORT_TABLE else tuning.GAP_SHARE ** (1 / inputs)
-    kept = np.full(misfit.shape, least_kept)
+    kept, slopes = np.full(misfit.shape, least_kept), np.zeros_like(misfit)
     if inputs == 1 and z.size and count > 4:
-        ends, order = [0, -1], np.argsort(z[:count, 0], kind="stable")
-        # Leaving out an end tests extrapolation, so it counts only as far as its neighbour bears it out.
-        limit = abs(misfit[order[ends]]) + tuning.END_ERROR * abs(left_out[order[[1, -2]]])
-        left_out[order[ends]] = left_out[order[ends]].clip(-limit, limit)
+        order = np.argsort(z[:count, 0], kind="stable")
         kept[order] = _gap_shares(z[order, 0], y[order], unit[order])
+        knots, first = np.unique(z[:, 0].round(7), return_index=True)
+        along = abs(np.gradient(agreed.values[first], knots, axis=0))
+        slopes = np.array([np.interp(z[:count, 0], knots, column) for column in along.T]).T / unit[:count]
         z = np.interp(z[:, 0], z[order, 0], np.arange(count))[:, None]
     noise = np.maximum(abs(left_out * misfit), misfit**2)
     movement = np.maximum(left_out**2 - noise, 0)
@@ -74,6 +74,9 @@ def doubts_of(agreed: Consensus, y: Floats, readings: HeardRows, z: Floats, unit
     smoothed = (inputs == 1) * (noise - misfit**2 + kept**2 * movement * smoothing)
     np.maximum.at(peaks, readings.owner, errors - smoothed[readings.owner] * optimism**2)
 
+    if count < tuning.SHORT_TABLE:
+        peaks = np.maximum(peaks, tuning.INPUT_NOISE_SIGMAS**2 * _as_input_noise(sums[1] / counts, slopes))
+
     anchors = np.arange(0, count, 1 + (count - 1) // tuning.MOST_ANCHORS)
     pools, nearest = _nearest(z[:count], z[anchors], _pool_size(count)), _nearest(z[anchors], z, 1)[:, 0]
     usual, noises = ((each / counts)[pools].mean(axis=1)[nearest] for each in sums)
@@ -82,13 +85,8 @@ def doubts_of(agreed: Consensus, y: Floats, readings: HeardRows, z: Floats, unit
     peak = peak * (1 + tuning.PEAK_GROWTH / np.sqrt(len(errors))) ** 2
     standard_error = ((sums[1] / counts - noise) / counts).clip(0).mean(axis=0)
     # A curve through every point leaves no misfit, so its noise is all in its movement.
-    hidden_noise = (kept - least_kept) ** 4 * movement / 2
-    worst = movement.mean(axis=0) + (inputs == 1) * (tuning.SPREAD_SIGMAS * spread.max(axis=0)) ** 2
-    unsure = (tuning.SLACK_OF_SPREAD * spread) ** 2 + tuning.SLACK_OF_MOVEMENT**2 * worst
-    noisy = np.sqrt(movement.mean(axis=0) * (noise.mean(axis=0) + np.median(hidden_noise, axis=0)))
-    # A curve's doubt may be wide, but its shape is not: the copy of a step must not lean.
-    unsure = np.minimum(unsure, tuning.MOST_CURVE_SLACK**2 + noisy) if inputs == 1 else unsure
-    slack = unsure + tuning.SLACK_OF_SPREAD**2 * standard_error + tuning.SLACK_OF_NOISE**2 * noisy
+    hidden_noise = np.median((kept - least_kept) ** 4 * movement / 2, axis=0)
+    slack = _slack(spread, movement.mean(axis=0), noise.mean(axis=0) + hidden_noise, standard_error, inputs == 1)
     if inputs == 1 and z.size and 1 < count < tuning.LEAST_NETWORK_ROWS:
         # The model too must pass through the points that the consensus passes through, however small their steps.
         order = np.argsort(z[:count, 0], kind="stable")
@@ -107,6 +105,29 @@ def doubts_of(agreed: Consensus, y: Floats, readings: HeardRows, z: Floats, unit
         ),
         ratio_places=readings.owner[sampled],
     )
+
+
+def _as_input_noise(variances: Floats, slopes: Floats) -> Floats:
+    """Each point's variance if the noise is in the input, and 0 where the points rule that out.
+
+    A curve bends to its steepest points, which then show none of the noise that the slope magnifies most.
+    """
+    squares = np.maximum(slopes**2, 1e-6 * (slopes**2).mean(axis=0) + 1e-300)
+    in_input, in_target = (variances / squares).mean(axis=0), variances.mean(axis=0)
+    nats = (len(slopes) * np.log(in_target / in_input) - np.log(squares).sum(axis=0)) / 2
+    return np.asarray(np.where(slopes.any(axis=0) & (nats > -tuning.INPUT_NOISE_NATS), in_input * squares, 0))
+
+
+def _slack(spread: Floats, movement: Floats, noise: Floats, standard_error: Floats, is_curve: bool) -> Floats:
+    """The square of a small share of each doubt. But for ``spread (p, k)``, each is a mean square for each target."""
+    worst = movement + is_curve * (tuning.SPREAD_SIGMAS * spread.max(axis=0)) ** 2
+    unsure, noisy = (
+        (tuning.SLACK_OF_SPREAD * spread) ** 2 + tuning.SLACK_OF_MOVEMENT**2 * worst,
+        np.sqrt(movement * noise),
+    )
+    # A curve's doubt may be wide, but its shape is not: the copy of a step must not lean.
+    unsure = np.minimum(unsure, tuning.MOST_CURVE_SLACK**2 + noisy) if is_curve else unsure
+    return np.asarray(unsure + tuning.SLACK_OF_SPREAD**2 * standard_error + tuning.SLACK_OF_NOISE**2 * noisy)
 
 
 def quantiles(ratios: Floats) -> Floats:

@@ -12,7 +12,8 @@ from cauchynet.runtime.provenance import Monotone
 from cauchynet.train import tuning
 from cauchynet.train.data.relations import decided_region
 from cauchynet.train.data.samples import Samples
-from cauchynet.train.data.scaling import scaled
+from cauchynet.train.search.contest import Contest
+from cauchynet.train.search.directions import monotone_where_free, smallest_of_its_shape, stated_directions
 from cauchynet.train.search.field import field_error, is_knowable, refusal
 from cauchynet.train.search.intervals import error_map
 from cauchynet.train.search.lessons import Lessons
@@ -21,9 +22,7 @@ from cauchynet.train.search.ranges import with_ranges
 from cauchynet.train.search.rounding import room_for_float32
 from cauchynet.train.search.settings import Settings
 from cauchynet.train.search.shape import Directions
-from cauchynet.train.search.shrinking import Contest, smallest_student
 from cauchynet.train.search.specification import specified_lessons
-from cauchynet.train.search.students import Student
 from cauchynet.train.search.study import Study, study
 
 MOST_EXCHANGES = 4
@@ -66,9 +65,10 @@ def _smallest(studied: Study, rows: Samples, settings: Settings) -> tuple[Model,
 
 
 def _keeps_promise(model: Model, settings: Settings) -> bool:
-    return settings.max_error is None or (
-        model.field_error is not None and max(model.field_error) <= settings.max_error
-    )
+    """With room for the rounding of an export, which must keep it too."""
+    if settings.max_error is None or model.field_error is None:
+        return settings.max_error is None
+    return max(model.field_error) + room_for_float32(model, settings.max_error) / 2 <= settings.max_error
 
 
 def _budgeted_lessons(studied: Study, rows: Samples, settings: Settings) -> Lessons | None:
@@ -97,63 +97,13 @@ def _within(studied: Study, rows: Samples, lessons: Lessons, settings: Settings)
 
 
 def _shrunk(studied: Study, rows: Samples, lessons: Lessons, settings: Settings) -> tuple[Model, Directions]:
-    directions = _stated_directions(studied, settings)
+    directions = stated_directions(studied, settings)
     contest = Contest(
         lessons, settings, directions, studied.panel.is_curve, partial(with_ranges, studied=studied, settings=settings)
     )
-    student = _smallest_of_its_shape(contest, studied)
+    student = smallest_of_its_shape(contest, studied)
     model = student.model
     if settings.monotone is None and len(studied.plain.active) > 1:
-        model, directions = _monotone_where_free(contest, student, studied)
+        model, directions = monotone_where_free(contest, student, studied)
     model = model.replace(region=decided_region(model.inputs, studied.found.rows.x, len(studied.found.points)))
     return model.replace(field_error=field_error(studied, rows, model, settings)), directions
-
-
-def _smallest_of_its_shape(contest: Contest, studied: Study) -> Student:
-    """A surface's consensus may itself reverse. The nearest monotone model then teaches in its place."""
-    student = smallest_student(contest, studied.plain, studied.panel.network)
-    if student.miss <= 1 or not contest.directions or contest.is_curve or contest.lessons.is_strict:
-        return student
-    lessons = replace(contest.lessons, y=student.model.evaluate(contest.lessons.x))
-    again = replace(contest, lessons=lessons, winner=student._replace(miss=0.0), failed=[])
-    return smallest_student(again, studied.plain, None)
-
-
-def _stated_directions(studied: Study, settings: Settings) -> Directions:
-    """A curve's, and those that the user gave. An input named with no direction takes that of its plane."""
-    active, targets = studied.plain.active.tolist(), range(len(studied.directions))
-    if len(active) == 1:
-        return {(j, active[0]): sign for j, sign in enumerate(studied.directions) if sign}
-    z = scaled(studied.plain.inputs, studied.places)[studied.is_near]
-    slopes = np.linalg.lstsq(np.c_[z, np.ones(len(z))], studied.values[studied.is_near] / studied.panel.unit)[0]
-    named = (settings.monotone or {}).items()
-    return {(j, i): sign or (1 if slopes[i, j] >= 0 else -1) for i, sign in named if i in active for j in targets}
-
-
-def _monotone_where_free(contest: Contest, student: Student, studied: Study) -> tuple[Model, Directions]:
-    """Make a surface monotone in each input in which it nearly is, if it then fits the points within their noise."""
-    model, points = student.model, studied.panel.points
-    slopes = model.core.jacobian(scaled(model.inputs, points.x[:: 1 + len(points) // 1024]).clip(-1, 1))
-    along, total = slopes.sum(axis=0), abs(slopes).sum(axis=0)
-    against = (total - abs(along)) / 2 / np.where(total > 0, total, np.nan)
-    hopeful = sorted(np.argwhere(against < tuning.MOST_AGAINST).tolist(), key=lambda at: against[tuple(at)])
-
-    def fits_as_well(shaped: Model) -> bool:
-        if contest.miss(shaped) <= max(1, student.miss):
-            return True
-        before, after = (np.array(points.scores(one.evaluate(points.x)).rmse) for one in (model, shaped))
-        excused = 1 + (tuning.TURN_VARIANCES * np.log(len(points)) + tuning.TURN_PARAMS * model.n_params) / len(points)
-        return not contest.lessons.is_strict and bool((after <= before * excused**0.5).all())
-
-    may_retry = model.n_params <= tuning.MOST_RESHAPED_PARAMS and not contest.lessons.is_strict
-    while hopeful:
-        directions = {(j, i): int(np.sign(along[j, i])) for j, i in hopeful}
-        if (shaped := contest.shaped(student, directions)) and fits_as_well(shaped):
-            return shaped, directions
-        if may_retry:  # another form, or other poles, may take the shape more easily
-            again, may_retry = replace(contest, directions=directions, winner=None, failed=[]), False
-            shaped = _smallest_of_its_shape(again, studied).model
-            if fits_as_well(shaped):
-                return shaped, directions
-        hopeful = hopeful[: len(hopeful) // 2]
-    return model, {}
