@@ -105,3 +105,15 @@ def test_inputs_that_were_set_are_averaged_and_keep_their_scatter():
     model = fitted(x, wave(x) + noise(150, 0.05))
     assert model.provenance.set_points == 15
     assert 0.12 < model.field_error[0] < 0.3
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_few_levels_along_a_ramp_give_no_staircase(count):
+    true = np.repeat(np.linspace(0, 500, count), 60)
+    celsius = 30 + 30 * box(len(true), 1)[:, 0]
+    model = fitted(np.c_[cell(true, celsius) + noise(len(true), 0.02, seed=1), celsius], true)
+    error = abs(model.evaluate(np.c_[cell(ANYWHERE), np.full(500, 25)])[:, 0] - ANYWHERE).max()
+    if count == 2:  # a straight line between them errs by 36
+        assert error < 40 and model.field_error is None
+    else:
+        assert error < min(1.5, model.field_error[0])

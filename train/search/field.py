@@ -7,6 +7,7 @@ from cauchynet.runtime.arrays import Floats
 from cauchynet.runtime.formatting import rounded_up
 from cauchynet.train import tuning
 from cauchynet.train.data.samples import Samples
+from cauchynet.train.data.set_points import levels
 from cauchynet.train.search.rounding import room_for_float32
 from cauchynet.train.search.settings import Settings
 from cauchynet.train.search.study import Study
@@ -24,7 +25,14 @@ class UnreachableError(CauchyNetError):
 
 def is_knowable(studied: Study) -> bool:
     """With fewer points, too many curves pass through them all for their agreement to mean anything."""
-    return len(studied.found.points) >= _least_points(studied)
+    return len(studied.found.points) >= _least_points(studied) and not _has_two_levels(studied)
+
+
+def _has_two_levels(studied: Study) -> bool:
+    """A zero and a span, at however many temperatures, say nothing of the bend between them."""
+    panel = studied.panel
+    found = map(levels, panel.points.y.T) if panel.are_levelled and not panel.network else ()
+    return any(level is not None and level.max() == 1 for level in found)
 
 
 def _least_points(studied: Study) -> int:
@@ -50,6 +58,8 @@ def refusal(studied: Study, rows: Samples, model: Model, settings: Settings) -> 
     """Why the best model that was found does not meet the budget, what it does meet, and what would help."""
     asked, points = f"a largest error of {settings.max_error:g} cannot be", len(studied.found.points)
     places = "set points" if studied.found.are_averaged else "rows"
+    if _has_two_levels(studied) and model.field_error is None:
+        return UnreachableError(f"{asked} shown by a target that has only two levels. Measure at a third, between them")
     if model.field_error is None:
         return UnreachableError(
             f"{asked} shown by {points} {places}, which leave the error between them unknown. Measure at least "

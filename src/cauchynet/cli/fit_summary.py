@@ -33,6 +33,7 @@ def _reading(model: Model, fit: FromFit, table: Table) -> Iterator[str]:
 def _field_error(model: Model, fit: FromFit) -> Iterator[str]:
     if model.field_error is None:
         few = f"{fit.set_points:,} set points" if fit.set_points else f"{fit.rows:,} rows"
+        few = few if model.n_inputs == 1 else "these set points"
         cause = (
             f"{few} cannot show the error between them" if fit.method == "lm" else "no rows were held out to show it"
         )
