@@ -147,3 +147,11 @@ def test_a_fitted_polynomial_converts_like_a_network():
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(CauchyNetError, match=message):
         cauchynet.fit(VOLTS, CHARGE, **options)
+
+
+def test_a_rounded_table_is_not_memorised():
+    celsius = np.arange(-40.0, 126, 5)
+    inverse = 1 / (celsius + 273.15) - 1 / 298.15
+    model = fitted((10 * np.exp(3400 * inverse - 1.2e5 * inverse**2)).round(3), celsius)
+    assert model.n_params <= 12
+    assert model.error_bound < 0.06

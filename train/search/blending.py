@@ -66,6 +66,8 @@ def _scores(estimates: list[Estimate], errors: Floats, misses: Floats, ballot: B
         if count < tuning.SHORT_TABLE:
             doubt = np.sqrt(np.mean(estimates[i].variance / ballot.unit(estimates[i].values) ** 2))
             errors[i] = max(errors[i], tuning.POSTERIOR_SIGMAS * doubt)
+        # A copy of PCHIP is as large as the table, so it must clearly beat a network that has found a shape.
+        errors[np.char.startswith(names, PCHIP)] *= tuning.PCHIP_PRICE if np.ptp(estimates[i].values) else 1
         # Under heavy noise, the best of the many low degrees, or a curve through every point, is best by luck.
         usual = np.median(abs(estimates[errors.argmin()].left_out) / ballot.unit(ballot.y))
         noise = min(1, float(usual) / tuning.HEAVY_NOISE)

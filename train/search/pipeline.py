@@ -18,7 +18,7 @@ from cauchynet.train.search.field import field_error, is_knowable, refusal
 from cauchynet.train.search.intervals import error_map
 from cauchynet.train.search.lessons import Lessons
 from cauchynet.train.search.outcome import FitOutcome
-from cauchynet.train.search.ranges import with_ranges
+from cauchynet.train.search.ranges import hard_bounds, with_ranges
 from cauchynet.train.search.rounding import room_for_float32
 from cauchynet.train.search.settings import Settings
 from cauchynet.train.search.shape import Directions
@@ -98,9 +98,9 @@ def _within(studied: Study, rows: Samples, lessons: Lessons, settings: Settings)
 
 def _shrunk(studied: Study, rows: Samples, lessons: Lessons, settings: Settings) -> tuple[Model, Directions]:
     directions = stated_directions(studied, settings)
-    contest = Contest(
-        lessons, settings, directions, studied.panel.is_curve, partial(with_ranges, studied=studied, settings=settings)
-    )
+    bounded = replace(settings, bounds=hard_bounds(studied, settings))
+    ranged = partial(with_ranges, studied=studied, settings=settings)
+    contest = Contest(lessons, bounded, directions, studied.panel.is_curve, ranged)
     student = smallest_of_its_shape(contest, studied)
     model = student.model
     if settings.monotone is None and len(studied.plain.active) > 1:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cauchynet.runtime import Column, Model
-from cauchynet.runtime.arrays import Floats
+from cauchynet.runtime.arrays import Floats, Mask
 from cauchynet.train import tuning
 from cauchynet.train.data.scaling import scaled, unscaled
 from cauchynet.train.search.settings import Settings
@@ -24,12 +24,7 @@ def with_ranges(model: Model, studied: Study, settings: Settings) -> Model:
     """
     doubts, values, rows = studied.doubts, studied.values, studied.found.rows
     low, high, span = rows.y.min(axis=0), rows.y.max(axis=0), np.ptp(rows.y, axis=0)
-    # A short table without repeats or reversals gives no sign of noise, nor of values beyond its own.
-    order = np.argsort(rows.x[:, studied.plain.active[0]], kind="stable") if studied.panel.is_curve else None
-    is_plain = np.zeros(len(span), bool)
-    if order is not None and len(rows) < tuning.SHORT_TABLE and not studied.found.are_averaged:
-        is_plain = np.array([not min(largest_reversal(y), largest_reversal(-y)) for y in rows.y[order].T])
-    is_plain |= settings.exact
+    is_plain = _plain_targets(studied, settings)
     quiet = tuning.QUIET_MOVE * span
     moves = np.where(
         is_plain,
@@ -50,6 +45,22 @@ def with_ranges(model: Model, studied: Study, settings: Settings) -> Model:
     outer = np.where(is_plain, [low, high], outer)
     count = len(studied.panel.points)
     return widened(model, studied.places[:count], moves[:count], len(rows), outer, settings.bounds, studied.directions)
+
+
+def hard_bounds(studied: Study, settings: Settings) -> Floats:
+    """``(2, k)``: the bounds that hold whatever the consensus says, so that no model is blamed for keeping them."""
+    y = studied.found.rows.y
+    own = np.where(_plain_targets(studied, settings), [y.min(axis=0), y.max(axis=0)], settings.bounds)
+    return np.asarray(own.clip(*settings.bounds))
+
+
+def _plain_targets(studied: Study, settings: Settings) -> Mask:
+    """A short curve without repeats or reversals gives no sign of noise, nor of values beyond its own."""
+    rows = studied.found.rows
+    if settings.exact or not studied.panel.is_curve or len(rows) >= tuning.SHORT_TABLE or studied.found.are_averaged:
+        return np.full(rows.y.shape[1], settings.exact)
+    order = np.argsort(rows.x[:, studied.plain.active[0]], kind="stable")
+    return np.array([not min(largest_reversal(y), largest_reversal(-y)) for y in rows.y[order].T])
 
 
 def widened(
