@@ -116,8 +116,8 @@ def _reversals(
     """Where each slope has the wrong sign. If no probe shows it, the least slopes are followed downhill."""
 
     def visible_slopes(z: Floats) -> Floats:
-        """Beyond its bounds, which are -1 and 1 here, an output is held level."""
-        return np.where(abs(core.evaluate(z))[..., None] > 1 + 1e-12, np.inf * signs, core.jacobian(z))
+        """At its bounds, which are -1 and 1 here, an output is held level. A curve's ends are on them."""
+        return np.where(abs(core.evaluate(z))[..., None] > 1 - 1e-9, np.inf * signs, core.jacobian(z))
 
     signs, faults = np.ones((core.n_outputs, core.n_inputs)), {}
     signs[tuple(zip(*directions, strict=True))] = list(directions.values())
